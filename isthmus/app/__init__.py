@@ -1,0 +1,1 @@
+"""The server: records, the operations on them, and the doors to those operations."""

@@ -1,0 +1,1 @@
+"""The science, as a library: no web and no database."""

@@ -1,0 +1,1 @@
+"""Metrics, calibration and zones: how far an opinion can be trusted."""

@@ -1,0 +1,5 @@
+"""Low, indeterminate and high."""
+
+from typing import Literal
+
+Zone = Literal["low", "indeterminate", "high"]

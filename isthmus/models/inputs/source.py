@@ -1,0 +1,38 @@
+"""What an upload becomes before it is read: sources, each of which gets one result."""
+
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+
+class UnreadableError(Exception):
+    """Its text gives the uploader the cause and the remedy. It may quote their data, so it is never logged."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class NamedFile:
+    name: str  # As the user knows it: text to show, never a path to open.
+    path: Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """One input of a case: a picture, a loop, or all the files of a series."""
+
+    name: str
+    kind: str | None  # A key of `analysis.MODALITIES`; None when `problem` says why it cannot be read.
+    files: tuple[NamedFile, ...]
+    problem: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Patient:
+    """What a file says of its patient."""
+
+    id: str | None = None
+    issuer: str | None = None
+    name: str | None = None
+    birth_date: date | None = None
+    sex: Literal["female", "male", "other"] | None = None
+    age_years: float | None = None  # At the exam.

@@ -1,0 +1,1 @@
+"""Ultrasound pictures, DICOM stills and cine loops."""

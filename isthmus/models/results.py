@@ -1,0 +1,90 @@
+"""What an analysis gives: the JSON of `isthmus analyze`, of REST and of the result table."""
+
+from collections.abc import Mapping
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from isthmus.models.evidence.prevalence import shift_prevalence
+from isthmus.models.evidence.zones import Zone
+from isthmus.models.geometry import Box
+
+Status = Literal["ok", "refused", "unreadable"]
+NODULE_TASK = "nodule"
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Inspection(Frozen):
+    """What was read from one input. Each kind of input adds its own fields."""
+
+    file: str
+    kind: str | None
+    status: Status
+    reason: str | None = None
+
+
+class Result(Inspection):
+    """What was read from one input, and what the models make of it."""
+
+    def at_prevalence(self, prevalence_by_task: Mapping[str, float]) -> Self:
+        """The same result with its probabilities restated for a site. Zones do not move."""
+        return self
+
+
+class UltrasoundInspection(Inspection):
+    frames: int | None = None
+    mm_per_pixel: tuple[float, float] | None = Field(None, description="x, y; null when not calibrated")
+    colour_doppler: bool | None = None
+
+
+class Nodule(Frozen):
+    frame: int = Field(description="The frame that shows it, from 0")
+    pane: int = Field(description="The pane of that frame, from 0")
+    box: Box = Field(description="xmin, ymin, xmax, ymax in the uploaded image's pixels")
+    outline: list[tuple[int, int]] = Field(description="x, y points of a closed line")
+    score: float = Field(description="The finder's confidence")
+    p_malignant: float = Field(description="At the result's `prevalence`")
+    p_cohort: float = Field(description="At the result's `cohort_prevalence`")
+    zone: Zone
+    votes: dict[str, float] = Field(description="Each ensemble member's probability, at `prevalence`")
+    size_mm: tuple[float, float] | None = Field(description="Width, height; null when not calibrated")
+
+
+class JudgedFrame(Frozen):
+    index: int = Field(description="Its place in the loop, from 0")
+    size: tuple[int, int] = Field(description="Width and height in pixels")
+    panes: list[Box]
+    picture: str = Field(description="The name of the stored picture of this frame")
+    reason: str | None = Field(None, description="Why this frame was left out of the opinion")
+
+
+class UltrasoundResult(Result, UltrasoundInspection):
+    p_malignant: float | None = Field(None, description="The file's overall opinion, at `prevalence`")
+    p_cohort: float | None = Field(None, description="The same opinion at `cohort_prevalence`")
+    zone: Zone | None = None
+    votes: dict[str, float] = Field({}, description="Each ensemble member's probability, at `prevalence`")
+    model: str | None = None
+    prevalence: float | None = None
+    cohort_prevalence: float | None = Field(None, description="The share of cancers in the training cohort")
+    nodules: list[Nodule] = Field([], description="Ordered by `score`")
+    judged_frames: list[JudgedFrame] = []
+    pixel_aspect: float = Field(1.0, description="A pixel's height over its width")
+    simulated_input: bool = Field(False, description="True for the sample frame, which shows no patient")
+
+    def at_prevalence(self, prevalence_by_task: Mapping[str, float]) -> Self:
+        old, new = self.prevalence, prevalence_by_task.get(NODULE_TASK)
+        if old is None or new is None or old == new or self.p_malignant is None:
+            return self
+
+        def restated(p_malignant: float, votes: Mapping[str, float]) -> dict[str, object]:
+            return {
+                "p_malignant": shift_prevalence(p_malignant, old=old, new=new),
+                "votes": {member: shift_prevalence(p, old=old, new=new) for member, p in votes.items()},
+            }
+
+        nodules = [each.model_copy(update=restated(each.p_malignant, each.votes)) for each in self.nodules]
+        overall = restated(self.p_malignant, self.votes)
+        return self.model_copy(update={**overall, "prevalence": new, "nodules": nodules})

@@ -1,0 +1,1 @@
+"""Claim a job, run its analysis, store the result."""
