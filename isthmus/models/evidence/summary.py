@@ -1,0 +1,127 @@
+"""A model's evidence as it is stored and shown. Reading it costs no bootstrap."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from isthmus.models.evidence.prevalence import positive_share, shift_prevalence
+from isthmus.models.evidence.zones import Zone
+
+CohortRole = Literal["same_hospital", "other_hospital"]
+Edge = Literal["low_below", "high_from"]
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Estimate(Stored):
+    """A value with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class RocCurve(Stored):
+    """Point i calls a case positive from the cohort probability `thresholds[i]` on. The origin is left out."""
+
+    thresholds: list[float]
+    false_positive_rate: list[float]
+    true_positive_rate: list[float]
+
+    def place_of(self, p_cohort: float) -> tuple[float, float]:
+        """The false and the true positive rate of calling this probability, and all above it, positive."""
+        reached = sum(threshold >= p_cohort for threshold in self.thresholds)
+        if not reached:
+            return 0.0, 0.0
+        return self.false_positive_rate[reached - 1], self.true_positive_rate[reached - 1]
+
+
+class RocBand(Stored):
+    """The 95% interval of the true positive rate at evenly spaced false positive rates."""
+
+    false_positive_rate: list[float]
+    low: list[float]
+    high: list[float]
+
+
+class PrecisionRecallCurve(Stored):
+    recall: list[float]
+    precision: list[float]
+
+
+class CalibrationBin(Stored):
+    """Compares at the cohort's own class shares, since those decide how often a class is observed."""
+
+    cases: int
+    predicted: float
+    observed: float
+
+
+class ClassEvidence(Stored):
+    """One class against the rest."""
+
+    cases: int
+    refused: int
+    not_found: int
+    auc: Estimate
+    average_precision: Estimate
+    roc: RocCurve
+    roc_band: RocBand
+    precision_recall: PrecisionRecallCurve
+    calibration: list[CalibrationBin]
+
+
+class ZoneEvidence(Stored):
+    """Who falls into a zone. Shares are of all cases, so those with no opinion are in no zone."""
+
+    positives: int
+    negatives: int
+    of_positives: Estimate
+    of_negatives: Estimate
+    positive_share_at_even_odds: Estimate
+
+    def positive_share(self, prevalence: float) -> Estimate | None:
+        """The share of positives among this zone's cases at a site; None if no case fell into the zone."""
+        if not self.positives + self.negatives:
+            return None
+        even = self.positive_share_at_even_odds.model_dump()
+        return Estimate(**{key: shift_prevalence(p, old=0.5, new=prevalence) for key, p in even.items()})
+
+
+class EdgeEvidence(Stored):
+    """Calling all from a zone edge upwards positive, among the cases that got an opinion."""
+
+    sensitivity: Estimate
+    specificity: Estimate
+
+    def positive_predictive_value(self, prevalence: float) -> float | None:
+        return positive_share(
+            of_positives=self.sensitivity.value, of_negatives=1 - self.specificity.value, prevalence=prevalence
+        )
+
+    def negative_predictive_value(self, prevalence: float) -> float | None:
+        missed = positive_share(
+            of_positives=1 - self.sensitivity.value, of_negatives=self.specificity.value, prevalence=prevalence
+        )
+        return None if missed is None else 1 - missed
+
+
+class CohortEvidence(Stored):
+    """The whole pipeline on one set of held-out cases. In curves, a case with no opinion counts at the prior."""
+
+    name: str
+    role: CohortRole
+    n: int
+    auc: Estimate = Field(description="The mean over classes, each against the rest")
+    brier: Estimate
+    classes: dict[str, ClassEvidence]
+    confusion: list[list[int]] = Field(description="True class by likeliest class, of cases with an opinion")
+    zones: dict[Zone, ZoneEvidence] = Field(description="Empty for a model without zones")
+    edges: dict[Edge, EdgeEvidence]
+    measures: dict[str, Estimate] = Field(description="The task's own figures, such as outline overlap")
+
+
+class Evidence(Stored):
+    cohorts: list[CohortEvidence]
