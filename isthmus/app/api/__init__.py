@@ -1,0 +1,1 @@
+"""REST: a thin door to the operations."""

@@ -1,0 +1,1 @@
+"""Cases: one exam each, with its inputs and their results."""

@@ -1,0 +1,1 @@
+"""Alembic migrations, inside the package so that an installed copy can run them."""

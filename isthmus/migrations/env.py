@@ -1,0 +1,9 @@
+"""Run by `installation.migrate`, inside the transaction that it opened."""
+
+from alembic import context
+
+from isthmus.app.database import Base
+
+# The metadata lends its naming convention to the constraints that migrations create.
+context.configure(connection=context.config.attributes["connection"], target_metadata=Base.metadata)
+context.run_migrations()

@@ -1,0 +1,21 @@
+"""Patients."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "patients"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "patients",
+        sa.Column("id", sa.String(32), primary_key=True),
+        sa.Column("issuer", sa.String, nullable=False),
+        sa.Column("identifier", sa.String, nullable=False),
+        sa.Column("name", sa.String),
+        sa.Column("birth_date", sa.Date),
+        sa.Column("sex", sa.String(16)),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+        sa.UniqueConstraint("issuer", "identifier"),
+    )
