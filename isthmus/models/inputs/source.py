@@ -5,6 +5,8 @@ from datetime import date
 from pathlib import Path
 from typing import Literal
 
+ULTRASOUND = "ultrasound"
+
 
 class UnreadableError(Exception):
     """Its text gives the uploader the cause and the remedy. It may quote their data, so it is never logged."""

@@ -17,6 +17,15 @@ class Pane:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Layout:
+    """What a file's tags say of its frames. A plain picture says nothing."""
+
+    regions: tuple[Pane, ...] = ()  # Each holds a scan, often with some of the screen around it.
+    pixel_aspect: float = 1.0
+    colour_flow: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class Frame:
     index: int  # Its place in the loop, from 0.
     picture: np.ndarray  # uint8, upright, as a viewer shows it: (rows, columns) or (rows, columns, RGB).

@@ -1,0 +1,127 @@
+"""What any DICOM file says of itself: its kind of input and its patient."""
+
+import logging
+import re
+import warnings
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+import pydicom
+from pydicom import Dataset, uid
+from pydicom.filereader import read_dataset, read_preamble
+
+from isthmus.models.inputs.formats import SUPPORTED, damaged, failing_as_damaged
+from isthmus.models.inputs.source import ULTRASOUND, Patient, UnreadableError
+
+# pydicom quotes the values that it finds odd, and those may be a patient's.
+logging.getLogger("pydicom").propagate = False
+warnings.filterwarnings("ignore", module=r"pydicom\.")
+
+_STORAGE = "1.2.840.10008.5.1.4.1.1."
+_KIND_BY_MODALITY = {"US": ULTRASOUND}
+_UNSTATED_MODALITIES = ("", "OT", "SC")
+_MODALITY_NAMES = {
+    "CR": "an X-ray",
+    "CT": "a CT image",
+    "DOC": "a document",
+    "DX": "an X-ray",
+    "MG": "a mammogram",
+    "MR": "an MRI image",
+    "NM": "a scintigram",
+    "PT": "a PET image",
+    "SM": "a microscope slide",
+    "SR": "a structured report",
+}
+# Ultrasound stills and loops, current and retired, and the secondary captures.
+_MAYBE_ULTRASOUND = {_STORAGE + ending for ending in ("6.1", "6", "3.1", "3", "7", "7.2", "7.3", "7.4")}
+_LARGEST_TAG_BYTES = 1024**2
+_YEARS_PER_UNIT = {"D": 1 / 365.25, "W": 7 / 365.25, "M": 1 / 12, "Y": 1.0}
+_SEXES: dict[str, Literal["female", "male", "other"]] = {"F": "female", "M": "male", "O": "other"}
+
+
+def read_header(path: Path) -> Dataset:
+    """Every tag before the pixels. Values are parsed when first used, and large ones read only then."""
+    with failing_as_damaged("DICOM file"):
+        _refuse_deflated(path)
+        header = pydicom.dcmread(path, stop_before_pixels=True, defer_size=_LARGEST_TAG_BYTES, force=True)
+        if "TransferSyntaxUID" not in header.file_meta:
+            implicit, _ = header.original_encoding
+            syntax = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+            header.file_meta.TransferSyntaxUID = syntax
+    return header
+
+
+def _refuse_deflated(path: Path) -> None:
+    """pydicom would inflate the whole file in memory, however large it turns out."""
+    with path.open("rb") as file:
+        read_preamble(file, force=True)
+        meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag.group != 2)
+    if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
+        raise unsupported_encoding(uid.DeflatedExplicitVRLittleEndian)
+
+
+def unsupported_encoding(syntax: uid.UID) -> UnreadableError:
+    return UnreadableError(
+        f"This DICOM file's encoding ({syntax.name}) is not supported. Export it uncompressed or as JPEG."
+    )
+
+
+def kind_of(header: Dataset) -> str:
+    """Raises UnreadableError for a file that is no input of any kind."""
+    with failing_as_damaged("DICOM file"):
+        modality = _text(header, "Modality").upper()
+        sop_class = uid.UID(
+            _text(header, "SOPClassUID") or _text(header.file_meta, "MediaStorageSOPClassUID")
+        )
+    if modality in _UNSTATED_MODALITIES and sop_class in _MAYBE_ULTRASOUND:
+        modality = "US"
+    if modality in _KIND_BY_MODALITY and "Rows" in header:
+        return _KIND_BY_MODALITY[modality]
+    if modality in _MODALITY_NAMES:
+        what = f"{_MODALITY_NAMES[modality]} (modality {modality})"
+    elif modality not in (*_UNSTATED_MODALITIES, *_KIND_BY_MODALITY):
+        what = f"data of modality {modality[:16]}"
+    elif sop_class.keyword and sop_class not in _MAYBE_ULTRASOUND:
+        what = f"an object of class {sop_class.name}"
+    else:
+        raise damaged("DICOM file")
+    raise UnreadableError(f"This DICOM file holds {what}, not an ultrasound image. {SUPPORTED}")
+
+
+def patient_of(header: Dataset) -> Patient:
+    born = _date(header, "PatientBirthDate")
+    return Patient(
+        id=_text(header, "PatientID") or None,
+        issuer=_text(header, "IssuerOfPatientID") or None,
+        name=" ".join(_text(header, "PatientName").split("=")[0].replace("^", " ").split()) or None,
+        birth_date=born,
+        sex=_SEXES.get(_text(header, "PatientSex").upper()[:1]),
+        age_years=_age_years(header, born),
+    )
+
+
+def _age_years(header: Dataset, born: date | None) -> float | None:
+    # An age of zero, or a birth on the day of the exam, is what anonymisers and empty forms leave behind.
+    stated = re.fullmatch(r"(\d{1,3}) ?([DWMY]?)", _text(header, "PatientAge").upper())
+    if stated and int(stated[1]):
+        return int(stated[1]) * _YEARS_PER_UNIT[stated[2] or "Y"]
+    exam_dates = (_date(header, f"{event}Date") for event in ("Study", "Series", "Acquisition", "Content"))
+    examined = next(filter(None, exam_dates), date.today())
+    if born is None or born >= examined:
+        return None
+    months = 12 * (examined.year - born.year) + examined.month - born.month - (examined.day < born.day)
+    return months / 12
+
+
+def _text(header: Dataset, keyword: str) -> str:
+    return str(header.get(keyword) or "").replace("\0", "").strip()
+
+
+def _date(header: Dataset, keyword: str) -> date | None:
+    try:
+        return date.fromisoformat(
+            _text(header, keyword).replace(".", "")
+        )  # Dots are the form before DICOM 3.
+    except ValueError:
+        return None

@@ -1,0 +1,51 @@
+"""From uploaded files to sources. Runs in the web process, so it reads headers and never pixels."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from isthmus.models.inputs.archives import Unpacker, is_litter
+from isthmus.models.inputs.formats import Format, format_of
+from isthmus.models.inputs.source import ULTRASOUND, NamedFile, Source, UnreadableError
+
+
+def files_under(paths: Sequence[Path]) -> list[NamedFile]:
+    """Each path, or a folder's files in sorted order. A missing path or empty folder stays, to be reported."""
+    found = [each for path in paths for each in _files_in(path) or [path]]
+    return [NamedFile(name=str(path), path=path) for path in found]
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if not path.is_dir() and not is_litter(str(path.relative_to(folder)))
+    ]
+
+
+def gather_sources(files: Sequence[NamedFile], scratch: Path) -> list[Source]:
+    """One source per input, in upload order. The members of zips are unpacked under `scratch`."""
+    unpacker = Unpacker(scratch)
+    return [source for file in files for source in _sources_in(file, unpacker)]
+
+
+def _sources_in(file: NamedFile, unpacker: Unpacker | None) -> Iterator[Source]:
+    try:
+        file_format = format_of(file.path)
+        if file_format != "ZIP":
+            yield Source(name=file.name, kind=_kind_of(file.path, file_format), files=(file,))
+        elif unpacker is None:
+            raise UnreadableError("This is a zip inside a zip. Unpack it and upload its files.")
+        else:
+            for member in unpacker.unpack(file):
+                yield from [member] if isinstance(member, Source) else _sources_in(member, None)
+    except UnreadableError as error:
+        files = (file,) if file.path.is_file() else ()
+        yield Source(name=file.name, kind=None, files=files, problem=str(error))
+
+
+def _kind_of(path: Path, file_format: Format) -> str:
+    if file_format != "DICOM":
+        return ULTRASOUND
+    from isthmus.models.inputs import dicom  # Loading pydicom takes longer than analysing many pictures.
+
+    return dicom.kind_of(dicom.read_header(path))

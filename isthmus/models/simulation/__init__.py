@@ -1,0 +1,1 @@
+"""Made-up inputs, for the sample case and for tests."""
