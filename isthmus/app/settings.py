@@ -14,7 +14,9 @@ class Settings(BaseSettings):
     data_dir: Path = Path("isthmus-data")
     database_url: SecretStr | None = None  # Without one, SQLite in the data directory.
     broker_url: SecretStr | None = None  # Without one, the server starts its own worker.
+    public_url: str | None = None  # Where users reach the server, if not where it listens.
     worker_threads: int | None = Field(None, ge=1)
+    session_idle_minutes: float = Field(30, ge=1, le=720)
     lease_seconds: float = Field(30, ge=1)
     quick_job_limit_seconds: float = Field(300, gt=0)
     slow_job_limit_seconds: float = Field(6 * 3600, gt=0)

@@ -2,8 +2,12 @@
 
 import typer
 
+from isthmus.cli import accounts
+
 # A traceback's local variables could hold patient data.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_show_locals=False)
+app.add_typer(accounts.token, name="token")
+app.add_typer(accounts.user, name="user")
 
 
 @app.callback()

@@ -1,0 +1,34 @@
+"""Whoever makes a request, and what their role allows."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, get_args
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPBearer
+
+# Each role can do all that the ones before it can.
+Role = Literal["client", "physician", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caller:
+    """A signed-in user or a token. Ids are unique over both."""
+
+    id: str
+    name: str
+    role: Role
+
+    def may(self, role: Role) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
+
+
+# The guard has checked the token already; this only names the scheme in the OpenAPI document.
+_bearer = HTTPBearer(auto_error=False, description="A token from `isthmus token create`")
+
+
+async def _current_caller(request: Request, _: Annotated[object, Depends(_bearer)]) -> Caller:
+    return request.state.caller
+
+
+CurrentCaller = Annotated[Caller, Depends(_current_caller)]

@@ -1,0 +1,53 @@
+"""The list of cases, and the page of one. Uploads go through REST."""
+
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from isthmus.app.accounts.callers import CurrentCaller
+from isthmus.app.cases.creation import create_sample_case
+from isthmus.app.cases.reading import get_case, list_cases
+from isthmus.app.pages.rendering import render, see
+from isthmus.app.problems import Problem
+from isthmus.app.registry.versions import bundle_of
+from isthmus.app.service import CurrentService
+from isthmus.models.inputs import limits
+
+router = APIRouter()
+
+CASES_PER_PAGE = 25
+
+
+@router.get("/")
+def case_list(request: Request, service: CurrentService, caller: CurrentCaller, cursor: str = "") -> Response:
+    page = list_cases(service, caller, cursor=cursor, limit=CASES_PER_PAGE)
+    return render(request, "cases/list.html", page=page, cursor=cursor, limits=limits)
+
+
+@router.post("/cases/sample")
+def try_sample(service: CurrentService, caller: CurrentCaller) -> Response:
+    return see(f"/cases/{create_sample_case(service, caller)}")
+
+
+@router.get("/cases/{case_id}")
+def case_page(
+    request: Request,
+    service: CurrentService,
+    caller: CurrentCaller,
+    case_id: str,
+    file: Annotated[int, Query(ge=1)] = 1,
+    finding: Annotated[int, Query(ge=0)] = 0,
+) -> Response:
+    """Shows one file, and in it one finding or, with 0, the whole file. Both count from 1."""
+    case = get_case(service, caller, case_id)
+    if file > len(case.inputs):
+        raise Problem(404, "The case has no such file.")
+    return render(
+        request,
+        "cases/case.html",
+        case=case,
+        file=file,
+        finding=finding,
+        bundle_of=partial(bundle_of, service),
+    )

@@ -1,0 +1,44 @@
+"""What the forms about passwords share."""
+
+from typing import Annotated
+
+from fastapi import Form, Request, Response
+from sqlalchemy.orm import Session
+
+from isthmus.app.accounts.errors import AccountError
+from isthmus.app.accounts.hashing import hash_new_password
+from isthmus.app.accounts.sessions import SESSION_COOKIE, end_session, start_session
+from isthmus.app.accounts.tables import User
+from isthmus.app.accounts.throttle import BROWSER_KNOWN_FOR, browser_cookie, check_password, remember_browser
+from isthmus.app.pages.rendering import see
+from isthmus.app.site import Site
+
+Text = Annotated[str, Form()]
+
+
+def user_with_password(site: Site, request: Request, name: str, password: str) -> User:
+    return check_password(
+        site.database,
+        name=name,
+        password=password,
+        address=request.client.host if request.client else "",
+        browser=request.cookies.get(browser_cookie(name), ""),
+    )
+
+
+def hash_repeated(password: str, repeated: str) -> str:
+    if password != repeated:
+        raise AccountError("The two new passwords differ. Type the same one twice.")
+    return hash_new_password(password)
+
+
+def signed_in(session: Session, request: Request, user: User, *, then: str) -> Response:
+    """Starts a fresh session in place of any that the browser had."""
+    response = see(then)
+    secure = request.url.scheme == "https"
+    end_session(session, request.cookies.get(SESSION_COOKIE, ""))
+    response.set_cookie(SESSION_COOKIE, start_session(session, user), httponly=True, secure=secure)
+    known = browser_cookie(user.name)
+    secret = remember_browser(session, user, earlier=request.cookies.get(known, ""))
+    response.set_cookie(known, secret, int(BROWSER_KNOWN_FOR.total_seconds()), httponly=True, secure=secure)
+    return response

@@ -1,0 +1,51 @@
+"""Numbers as a physician reads them. None of them claims certainty."""
+
+from isthmus.models.evidence.summary import Estimate
+
+
+def percent(share: float | None) -> str:
+    """Whole percents, since the evidence is no finer, and never 0% or 100%."""
+    if share is None:
+        return "–"
+    if share < 0.01:
+        return "<1%"
+    return ">99%" if share > 0.99 else f"{share:.0%}"
+
+
+def exact_percent(share: float) -> str:
+    """For a share that someone set, such as a prevalence."""
+    return f"{share * 100:.6g}%"
+
+
+def of_hundred(share: float) -> str:
+    """Completes "Of 100 nodules, …"."""
+    if share < 0.01:
+        return "fewer than 1 is"
+    if share > 0.99:
+        return "more than 99 are"
+    count = round(share * 100)
+    return f"about {count} {'is' if count == 1 else 'are'}"
+
+
+def percent_range(estimate: Estimate) -> str:
+    low, high = percent(estimate.low), percent(estimate.high)
+    return low if low == high else f"{low} to {high}"
+
+
+def decimal_range(estimate: Estimate) -> str:
+    return f"{estimate.low:.2f} to {estimate.high:.2f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def label(key: str) -> str:
+    words = key.replace("_", " ")
+    return words[:1].upper() + words[1:]
+
+
+FILTERS = {
+    each.__name__: each
+    for each in (percent, exact_percent, of_hundred, percent_range, decimal_range, counted, label)
+}

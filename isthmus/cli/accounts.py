@@ -1,0 +1,136 @@
+"""`isthmus token` and `isthmus user`. They work on the data directory, whether or not a server is running."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from sqlalchemy.orm import Session
+
+token = typer.Typer(no_args_is_help=True, help="Bearer tokens for REST.")
+user = typer.Typer(no_args_is_help=True, help="The people who sign in.")
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+Url = Annotated[str, typer.Option(help="Where browsers reach the server.")]
+
+
+class TokenRole(StrEnum):
+    client = "client"
+    physician = "physician"
+    admin = "admin"
+
+
+class UserRole(StrEnum):
+    physician = "physician"
+    admin = "admin"
+
+
+@contextmanager
+def _transaction() -> Iterator["Session"]:
+    from isthmus.app.installation import open_site
+    from isthmus.app.problems import Problem, SetupError
+
+    try:
+        with closing(open_site().database) as database, database.write() as session:
+            yield session
+    except (Problem, SetupError) as error:
+        typer.echo(str(error), err=True)
+        raise typer.Exit(1) from None
+
+
+def _print_table(headings: list[str], rows: Iterable[list[str]]) -> None:
+    """Never wraps or cuts a cell, so that an id can be copied."""
+    lines = [headings, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        typer.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def _print_link(link: str) -> None:
+    from isthmus.app.accounts.links import LINK_HOURS
+
+    typer.echo(f"This link sets the password. It works once, within {LINK_HOURS} hours:", err=True)
+    typer.echo(link)
+
+
+@token.command("create")
+def create_token(
+    name: Annotated[str, typer.Option(help="What it is for. Its cases show this name.")],
+    role: Annotated[TokenRole, typer.Option(case_sensitive=False)] = TokenRole.client,
+) -> None:
+    """Print a new token. It cannot be shown again."""
+    from isthmus.app.accounts import tokens
+
+    with _transaction() as session:
+        secret = tokens.create_token(session, name=name, role=role.value)
+    typer.echo(secret)
+
+
+@token.command("list")
+def list_tokens() -> None:
+    """List the tokens, without their secrets."""
+    from isthmus.app.accounts import tokens
+
+    with _transaction() as session:
+        found = tokens.list_tokens(session)
+    rows = [
+        [
+            each.id,
+            each.name,
+            each.role,
+            f"{each.last_used_at:%Y-%m-%d %H:%M} UTC" if each.last_used_at else "never",
+            "revoked" if each.revoked_at else "active",
+        ]
+        for each in found
+    ]
+    _print_table(["ID", "NAME", "ROLE", "LAST USED", "STATE"], rows)
+
+
+@token.command("revoke")
+def revoke_token(id_or_name: str) -> None:
+    """Stop a token from working, at once."""
+    from isthmus.app.accounts import tokens
+
+    with _transaction() as session:
+        revoked = tokens.revoke_token(session, id_or_name)
+    typer.echo(f"Revoked {revoked.name}.")
+
+
+@user.command("create")
+def create_user(
+    name: Annotated[str, typer.Option(help="The name to sign in with.")],
+    role: Annotated[UserRole, typer.Option(case_sensitive=False)] = UserRole.physician,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Add a user, and print a one-time link that sets their password."""
+    from isthmus.app.accounts import links, users
+
+    with _transaction() as session:
+        link = links.reset_link(session, users.create_user(session, name=name, role=role.value), url)
+    _print_link(link)
+
+
+@user.command("list")
+def list_users() -> None:
+    """List the users."""
+    from isthmus.app.accounts import users
+
+    with _transaction() as session:
+        found = users.list_users(session)
+    _print_table(["NAME", "ROLE", "STATE"], ([each.name, each.role, each.state] for each in found))
+
+
+@user.command("reset")
+def reset_user(name: str, url: Url = DEFAULT_URL) -> None:
+    """Let a locked-out or disabled user back in: print a one-time link that sets a new password."""
+    from isthmus.app.accounts import links, users
+    from isthmus.app.accounts.errors import AccountError
+
+    with _transaction() as session:
+        if not (found := users.find_user(session, name)):
+            raise AccountError("There is no such user. `isthmus user list` shows the names.")
+        link = links.reset_link(session, found, url)
+    _print_link(link)
