@@ -52,8 +52,10 @@ class Database:
         else:
             url = make_url("sqlite://").set(database=str(settings.data_dir / "isthmus.db"))
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        if not self.is_sqlite:
+        if url.get_backend_name() in ("postgres", "postgresql"):
             url = url.set(drivername="postgresql+psycopg")
+        elif not self.is_sqlite:
+            raise ValueError("The database is SQLite or PostgreSQL.")
         self.engine = create_engine(
             url,
             connect_args={"timeout": BUSY_SECONDS} if self.is_sqlite else {"connect_timeout": 5},

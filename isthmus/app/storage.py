@@ -29,7 +29,7 @@ class Storage:
         return self.cases / case_id[:2] / case_id
 
     def derived_folder(self, case_id: str, *, job_id: int, attempt: int) -> Path:
-        """Each attempt has its own, so that a worker which lost its lease cannot touch the next one's files."""
+        """One for each attempt, so that a worker which lost its lease cannot touch the next one's files."""
         return self.case_folder(case_id) / f"job-{job_id}-{attempt}"
 
     def prepare(self) -> None:

@@ -1,6 +1,6 @@
 """Files on their way into a case.
 
-An upload's scratch folder is also the record that its case's folder may have no row yet. It is locked while in
+An upload's scratch folder also records that its case's folder may have no row yet. It is locked while in
 use, so the sweeper can tell what a killed server left behind from an upload that is merely slow.
 """
 

@@ -13,7 +13,7 @@ from isthmus.models.analysis import DEFAULT_PREVALENCE
 def read_prevalence(session: Session) -> dict[str, float]:
     """By task. A task with neither a default nor a setting is left out."""
     chosen = session.execute(select(Prevalence.task, Prevalence.value))
-    return {**DEFAULT_PREVALENCE, **{task: value for task, value in chosen}}
+    return {**DEFAULT_PREVALENCE, **dict(chosen.all())}
 
 
 def get_prevalence(site: Site) -> dict[str, float]:

@@ -1,0 +1,18 @@
+FROM python:3.11-slim-bookworm
+
+# "[gpu]" adds torch, for a worker with an NVIDIA card.
+ARG EXTRAS=""
+
+COPY pyproject.toml README.md /source/
+COPY isthmus /source/isthmus
+RUN pip install --no-cache-dir "/source${EXTRAS}" \
+    && rm -r /source \
+    && useradd --uid 10001 --create-home isthmus \
+    && install --directory --owner isthmus --group isthmus --mode 700 /data
+
+USER 10001
+ENV ISTHMUS_DATA_DIR=/data
+VOLUME /data
+EXPOSE 8000
+ENTRYPOINT ["isthmus"]
+CMD ["serve", "--host", "0.0.0.0"]

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+
+.PHONY: run setup test lint
+
+run: .venv/.serving
+	@exec $(BIN)/isthmus serve --port $(PORT)
+
+setup: .venv/.everything
+
+test: setup
+	$(BIN)/python -m pytest
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+# Serving on a CPU needs no torch.
+.venv/.serving: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/.everything: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --disable-pip-version-check torch==2.14.1 torchvision==0.29.1 --editable '.[test]'
+	@touch .venv/.serving $@

@@ -1,0 +1,121 @@
+import asyncio
+from contextlib import closing, suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Path, Query, Request, Response
+from fastapi.responses import FileResponse
+from starlette.concurrency import run_in_threadpool
+
+from isthmus.app.accounts.callers import Caller, CurrentCaller
+from isthmus.app.api.multipart import receive_form
+from isthmus.app.cases import creation, reading
+from isthmus.app.cases.uploads import Upload
+from isthmus.app.cases.views import CasePage, CaseView
+from isthmus.app.service import CurrentService, Service
+
+MAX_WAIT_SECONDS = 600
+RECHECK_SECONDS = 2  # In case the word that a job has ended is lost.
+
+Wait = Annotated[
+    float,
+    Query(
+        ge=0,
+        allow_inf_nan=False,
+        description=f"Reply once the case has finished, or after so many seconds (up to {MAX_WAIT_SECONDS})",
+    ),
+]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        min_length=1, max_length=255, description="A retry with the same key and files gets the same case"
+    ),
+]
+RowId = Annotated[int, Path(ge=1, lt=2**31)]
+
+# The route reads its own body, so FastAPI cannot describe it.
+UPLOAD_FORM = {
+    "type": "object",
+    "required": ["files"],
+    "additionalProperties": False,
+    "properties": {
+        "files": {"type": "array", "minItems": 1, "items": {"type": "string", "format": "binary"}},
+        "labs": {"type": "string", "default": "", "description": "A JSON object, kept with the case"},
+    },
+}
+
+router = APIRouter(prefix="/api/v1/cases", tags=["Cases"])
+
+
+@router.post(
+    "",
+    status_code=201,
+    openapi_extra={
+        "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": UPLOAD_FORM}}}
+    },
+)
+async def create_case(
+    request: Request,
+    response: Response,
+    service: CurrentService,
+    caller: CurrentCaller,
+    wait: Wait = 0,
+    idempotency_key: IdempotencyKey = None,
+) -> CaseView:
+    """Pictures, DICOM files or zips of them make one case. It is durable before the reply is sent."""
+    with closing(Upload(service)) as upload:
+        await receive_form(request, upload)
+        case_id = await run_in_threadpool(
+            creation.create_case, service, caller, upload, idempotency_key=idempotency_key
+        )
+    response.headers["Location"] = f"{router.prefix}/{case_id}"
+    return await _case_within(service, caller, case_id, wait)
+
+
+@router.get("")
+def list_cases(
+    service: CurrentService,
+    caller: CurrentCaller,
+    cursor: str | None = None,
+    limit: Annotated[int, Query(ge=1, le=200)] = 50,
+) -> CasePage:
+    return reading.list_cases(service, caller, cursor=cursor, limit=limit)
+
+
+@router.get("/{case_id}")
+async def get_case(service: CurrentService, caller: CurrentCaller, case_id: str, wait: Wait = 0) -> CaseView:
+    return await _case_within(service, caller, case_id, wait)
+
+
+@router.post("/{case_id}/inputs/{input_id}/runs", status_code=202)
+async def analyse_again(
+    service: CurrentService, caller: CurrentCaller, case_id: str, input_id: RowId, wait: Wait = 0
+) -> CaseView:
+    """Add a result from the models that are active now. It becomes current, and the earlier ones are kept."""
+    await run_in_threadpool(creation.rerun_input, service, caller, case_id, input_id, {})
+    return await _case_within(service, caller, case_id, wait)
+
+
+@router.get(
+    "/{case_id}/results/{result_id}/files/{name}",
+    response_class=FileResponse,
+    responses={200: {"content": {"image/*": {}}}},
+)
+def get_picture(
+    service: CurrentService, caller: CurrentCaller, case_id: str, result_id: RowId, name: str
+) -> FileResponse:
+    """A picture that a result names, such as a judged frame."""
+    path = reading.derived_file(service, caller, case_id, result_id, name)
+    return FileResponse(path, headers={"Cache-Control": "no-store"})
+
+
+async def _case_within(service: Service, caller: Caller, case_id: str, seconds: float) -> CaseView:
+    clock = asyncio.get_running_loop().time
+    deadline = clock() + min(seconds, MAX_WAIT_SECONDS)
+    with service.waiters.watch(case_id) as changed:
+        while clock() < deadline and not service.waiters.closed:
+            changed.clear()
+            if case := await run_in_threadpool(reading.get_finished_case, service, caller, case_id):
+                return case
+            with suppress(TimeoutError):
+                await asyncio.wait_for(changed.wait(), min(deadline - clock(), RECHECK_SECONDS))
+    return await run_in_threadpool(reading.get_case, service, caller, case_id)

@@ -1,0 +1,49 @@
+"""Puts the web application together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from isthmus.app import pages
+from isthmus.app.api import cases, docs, errors, health, models
+from isthmus.app.jobs.dispatch import Dispatcher
+from isthmus.app.jobs.sweeper import sweeping
+from isthmus.app.logs import RequestLog
+from isthmus.app.service import Service
+from isthmus.app.site import Site
+
+ROUTERS = (cases.router, models.router, health.router)
+
+
+def create_app(site: Site, dispatcher: Dispatcher) -> FastAPI:
+    service = Service(site.settings, site.database, site.storage, dispatcher)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        dispatcher.start(service.waiters.wake)
+        try:
+            with sweeping(service):
+                yield
+        finally:
+            dispatcher.stop()
+
+    app = FastAPI(
+        title="Isthmus",
+        summary="A second opinion on thyroid cases. For research use; not a cleared medical device.",
+        version=version("isthmus-cds"),
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        # FastAPI would report to any OpenTelemetry provider that the environment sets up.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.service = service
+    errors.install(app)
+    docs.install(app)
+    for router in ROUTERS:
+        app.include_router(router, responses=errors.PROBLEM_RESPONSES)
+    pages.install(app)
+    app.add_middleware(RequestLog)
+    return app

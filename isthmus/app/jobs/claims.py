@@ -1,0 +1,118 @@
+"""A job's way through a worker. Each step names its attempt, so one that lost its lease changes nothing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import and_, bindparam, insert, select, update
+
+from isthmus.app.cases.tables import Input, StoredResult
+from isthmus.app.database import now
+from isthmus.app.jobs.tables import Job, Lane, Worker
+from isthmus.app.site import Site
+from isthmus.models.inputs.source import NamedFile, Source
+from isthmus.models.results import Result
+
+# Built once, since building a statement takes longer than running it. Parameters set the columns they name.
+_OLDEST = (
+    select(Job.id)
+    .where(Job.state == "queued", Job.lane == bindparam("in_lane"))
+    .order_by(Job.id)
+    .limit(1)
+    .with_for_update(skip_locked=True)
+    .scalar_subquery()
+)
+_CLAIM = (
+    update(Job)
+    .where(Job.id == _OLDEST)
+    .values(state="running", attempts=Job.attempts + 1, excused=False)
+    .returning(Job.id, Job.case_id, Job.input_id, Job.attempts, Job.options)
+)
+_INPUT = select(Input.__table__).where(Input.id == bindparam("input_id"))
+_CHANGE_ATTEMPT = update(Job).where(
+    and_(Job.id == bindparam("job_id"), Job.attempts == bindparam("attempt"), Job.state == "running")
+)
+_ADD_RESULT = insert(StoredResult)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    job_id: int
+    attempt: int
+    case_id: str
+    source: Source
+    input_sha256: str
+    options: Mapping[str, Any]
+    derived_folder: Path
+
+    @property
+    def key(self) -> dict[str, int]:
+        return {"job_id": self.job_id, "attempt": self.attempt}
+
+
+def _lease_end(site: Site) -> datetime:
+    return now() + timedelta(seconds=site.settings.lease_seconds)
+
+
+def claim_next(site: Site, lane: Lane, worker: str) -> Claim | None:
+    """Take the oldest queued job of a lane. No two callers get the same one."""
+    with site.database.write() as session:
+        connection = session.connection()
+        job = connection.execute(
+            _CLAIM, {"in_lane": lane, "worker": worker, "started_at": now(), "lease_until": _lease_end(site)}
+        ).first()
+        if not job:
+            return None
+        stored = connection.execute(_INPUT, {"input_id": job.input_id}).one()
+    folder = site.storage.case_folder(job.case_id)
+    files = tuple(NamedFile(name=file["name"], path=folder / file["stored"]) for file in stored.files)
+    return Claim(
+        job_id=job.id,
+        attempt=job.attempts,
+        case_id=job.case_id,
+        source=Source(name=stored.name, kind=stored.kind, files=files, problem=stored.problem),
+        input_sha256=stored.sha256,
+        options=job.options,
+        derived_folder=site.storage.derived_folder(job.case_id, job_id=job.id, attempt=job.attempts),
+    )
+
+
+def renew(site: Site, worker: str, lane: Lane, claim: Claim | None) -> None:
+    """Say that a worker is alive, and still on its job."""
+    with site.database.write() as session:
+        session.merge(Worker(name=worker, lane=lane, lease_until=_lease_end(site)))
+        if claim:
+            session.connection().execute(_CHANGE_ATTEMPT, {**claim.key, "lease_until": _lease_end(site)})
+
+
+def record_progress(site: Site, claim: Claim, share: float) -> None:
+    with site.database.write() as session:
+        session.connection().execute(_CHANGE_ATTEMPT, {**claim.key, "progress": min(max(share, 0.0), 1.0)})
+
+
+def finish(site: Site, claim: Claim, result: Result, checksum_by_version: Mapping[str, str]) -> bool:
+    """Store the result, unless the job has been taken from this attempt."""
+    row = result_row(claim.job_id, claim.input_sha256, result, checksum_by_version)
+    with site.database.write() as session:
+        connection = session.connection()
+        ended = {**claim.key, "state": "done", "progress": 1.0, "finished_at": now()}
+        if not connection.execute(_CHANGE_ATTEMPT, ended).rowcount:
+            return False
+        connection.execute(_ADD_RESULT, row)
+    return True
+
+
+def result_row(
+    job_id: int, input_sha256: str, result: Result, checksum_by_version: Mapping[str, str]
+) -> dict[str, Any]:
+    content = result.model_dump(mode="json")
+    return {
+        "job_id": job_id,
+        "input_sha256": input_sha256,
+        "models": dict(checksum_by_version),
+        "status": result.status,
+        "zone": content.get("zone"),
+        "content": content,
+    }

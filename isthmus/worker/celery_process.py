@@ -1,0 +1,72 @@
+"""A Celery worker for one lane. Each of its forked processes has a runner of its own."""
+
+import logging
+import os
+import socket
+import threading
+import uuid
+from contextlib import suppress
+
+from celery import signals
+from redis import RedisError
+
+from isthmus.app.jobs.recovery import excuse_running, recover_workers
+from isthmus.app.jobs.tables import Lane
+from isthmus.app.settings import Settings
+from isthmus.app.site import Site
+from isthmus.worker.broker import ENDED_CHANNEL, TASK, connect_redis, create_celery, queue_of
+from isthmus.worker.runner import Runner
+
+log = logging.getLogger(__name__)
+
+
+def work(settings: Settings, lane: Lane, processes: int) -> int:
+    """Returns the exit status once the worker has been told to stop."""
+    celery = create_celery(settings)
+    name_prefix = f"{socket.gethostname()}:{uuid.uuid4().hex[:8]}:"
+    runner: Runner | None = None
+
+    @signals.setup_logging.connect(weak=False)
+    def keep_our_logging(**_: object) -> None:
+        """Celery leaves logging alone when this signal has a receiver."""
+
+    @signals.worker_process_init.connect(weak=False)
+    def start_runner(**_: object) -> None:
+        nonlocal runner
+        redis = connect_redis(settings)
+
+        def tell_servers(case_id: str) -> None:
+            with suppress(RedisError):  # A waiting request also looks for itself.
+                redis.publish(ENDED_CHANNEL, case_id)
+
+        runner = Runner(Site.connect(settings), lane, f"{name_prefix}{os.getpid()}", tell_servers)
+        runner.start()
+
+    @celery.task(name=TASK)
+    def run_next() -> None:
+        assert runner
+        try:
+            runner.run_next()
+        except Exception:  # Celery would log its message.
+            log.exception("No job could be run.")
+
+    @signals.worker_shutting_down.connect(weak=False)
+    def excuse_jobs(**_: object) -> None:
+        # Celery lets running jobs end, but may be killed first. A signal handler is no place for SQL.
+        threading.Thread(target=excuse_running, args=[Site.connect(settings), name_prefix]).start()
+
+    worker = celery.Worker(
+        hostname=f"{lane}@{name_prefix}",
+        queues=[queue_of(lane)],
+        concurrency=processes,
+        pool="prefork",
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    )
+    log.info("Taking %s jobs in %d processes.", lane, processes)
+    worker.start()
+    recover_workers(Site.connect(settings), name_prefix, strike=False)
+    return worker.exitcode or 0

@@ -1,0 +1,128 @@
+"""Claim a job, analyse its input, store the result. Both kinds of worker run this."""
+
+import errno
+import faulthandler
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from sqlalchemy.exc import OperationalError
+
+from isthmus.app.jobs import claims
+from isthmus.app.jobs.claims import Claim
+from isthmus.app.jobs.recovery import give_back
+from isthmus.app.jobs.tables import Lane
+from isthmus.app.registry.versions import active_bundles
+from isthmus.app.site import Site
+from isthmus.app.storage import flush_folder, remove
+from isthmus.models.analysis import analyse
+from isthmus.models.request import Request
+from isthmus.models.runtime import Model, load_model
+
+PROGRESS_SECONDS = 0.5
+STDERR = 2  # By number, since Celery can replace `sys.stderr` with an object that has none.
+
+log = logging.getLogger(__name__)
+
+
+class Runner:
+    """Takes one job at a time, so that a crash is always that job's own. Make it after any fork."""
+
+    def __init__(self, site: Site, lane: Lane, name: str, on_job_end: Callable[[str], None]) -> None:
+        self._site, self._lane, self._name, self._on_job_end = site, lane, name, on_job_end
+        self._models: dict[str, Model] = {}
+        self._claim: Claim | None = None
+        self._stopped = threading.Event()
+        self._renewer = threading.Thread(target=self._renew_leases, name="leases", daemon=True)
+
+    def start(self) -> None:
+        self._load_active_models()
+        self._renewer.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._renewer.join()
+
+    def run_next(self) -> bool:
+        """False when there is nothing more to do for now. The sweeper announces whatever is left queued."""
+        try:
+            self._load_active_models()
+            self._claim = claims.claim_next(self._site, self._lane, self._name)
+            return self._attempt(self._claim) if self._claim else False
+        except OperationalError:
+            log.exception("The database is not available.")
+            return False
+        finally:
+            self._claim = None
+
+    def _attempt(self, claim: Claim) -> bool:
+        outage = False
+        try:
+            with self._time_limit():
+                self._run(claim)
+        except Exception as error:
+            log.exception("Job %d of case %s met an error.", claim.job_id, claim.case_id)
+            outage = _is_outage(error)
+            give_back(self._site, claim, strike=not outage)
+        self._on_job_end(claim.case_id)
+        return not outage
+
+    def _run(self, claim: Claim) -> None:
+        claim.derived_folder.mkdir()
+        request = Request(
+            options=claim.options,
+            derived_folder=claim.derived_folder,
+            report_progress=self._progress_recorder(claim),
+        )
+        result = analyse(claim.source, self._models, request)
+        flush_folder(claim.derived_folder)
+        bundles = [model.bundle for model in self._models.values()]
+        if not claims.finish(self._site, claim, result, {b.manifest.version: b.checksum for b in bundles}):
+            remove(claim.derived_folder)
+
+    def _load_active_models(self) -> None:
+        loaded = {model.bundle.folder: model for model in self._models.values()}
+        self._models = {
+            task: loaded.get(bundle.folder) or load_model(bundle, threads=self._site.settings.worker_threads)
+            for task, bundle in active_bundles(self._site).items()
+        }
+
+    def _progress_recorder(self, claim: Claim) -> Callable[[float], None]:
+        due = time.monotonic() + PROGRESS_SECONDS
+
+        def record(share: float) -> None:
+            nonlocal due
+            if time.monotonic() >= due:
+                claims.record_progress(self._site, claim, share)
+                due = time.monotonic() + PROGRESS_SECONDS
+
+        return record
+
+    @contextmanager
+    def _time_limit(self) -> Iterator[None]:
+        """Ends the whole process, which also works when a decoder hangs in C code."""
+        settings = self._site.settings
+        seconds = (
+            settings.slow_job_limit_seconds if self._lane == "slow" else settings.quick_job_limit_seconds
+        )
+        faulthandler.dump_traceback_later(seconds, exit=True, file=STDERR)
+        try:
+            yield
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+
+    def _renew_leases(self) -> None:
+        while not self._stopped.is_set():
+            try:
+                claims.renew(self._site, self._name, self._lane, self._claim)
+            except Exception:
+                log.exception("The lease could not be renewed.")
+            self._stopped.wait(self._site.settings.beat_seconds)
+
+
+def _is_outage(error: Exception) -> bool:
+    """A database that is away, or a full disk, says nothing about the job."""
+    disk_is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return disk_is_full or isinstance(error, OperationalError)

@@ -1,0 +1,84 @@
+import itertools
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.support.servers import running_postgres
+
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def database_url(request):
+    """SQLite, unless the test is marked with `tests.support.databases.on_both_databases`."""
+    if getattr(request, "param", "sqlite") == "sqlite":
+        return None
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def site(tmp_path, database_url):
+    from isthmus.app.installation import open_site
+    from isthmus.app.settings import Settings
+
+    site = open_site(Settings(data_dir=tmp_path / "data", database_url=database_url, broker_url=None))
+    yield site
+    site.database.close()
+
+
+@pytest.fixture
+def idle_service(site):
+    """A service whose jobs stay queued."""
+    from isthmus.app.service import Service
+    from tests.support.workers import RecordingDispatcher
+
+    return Service(site.settings, site.database, site.storage, RecordingDispatcher())
+
+
+@pytest.fixture
+def app(site):
+    """The real application. While `client` is open, a worker thread runs its jobs with the shipped model."""
+    from isthmus.app.factory import create_app
+    from tests.support.workers import ThreadDispatcher
+
+    return create_app(site, ThreadDispatcher(site))
+
+
+@pytest.fixture
+def service(app):
+    return app.state.service
+
+
+@pytest.fixture
+def client(app):
+    """Has no credentials."""
+    from fastapi.testclient import TestClient
+
+    with TestClient(app) as client:
+        yield client
+
+
+@pytest.fixture
+def bearer(site):
+    """Gives the headers of a new token."""
+    from isthmus.app.accounts.tokens import create_token
+
+    numbers = itertools.count()
+
+    def headers(role="client"):
+        with site.database.write() as session:
+            return {
+                "Authorization": f"Bearer {create_token(session, name=f'{role}-{next(numbers)}', role=role)}"
+            }
+
+    return headers
+
+
+@pytest.fixture
+def api(client, bearer):
+    """`client` with a token of the client role."""
+    client.headers.update(bearer())
+    return client
