@@ -20,7 +20,8 @@ SCORES = "scores.csv"
 SHIPPED_FOLDER = Path(__file__).parent / "shipped"
 
 # Safe as a file name and in a URL, so that nothing in a bundle can point outside its folder.
-Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,63}$")]
+NAME_PATTERN = r"^[a-z0-9][a-z0-9._-]{0,63}$"
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 
 
 class BundleError(Exception):
@@ -52,6 +53,7 @@ class Manifest(Part):
     recipe: Name
     simulated: bool = Field(description="Trained on simulated data")
     classes: list[str] = Field(min_length=2)
+    further_labels: list[str] = Field([], description="Labels that a data set may hold besides the classes")
     priors: list[Annotated[float, Field(gt=0, lt=1)]] = Field(description="Class shares in the training cohort")
     positive_class: str | None = Field(description="What zones and prevalence refer to, for two classes")
     members: dict[str, str] = Field(description="A short description of each voter, by name")

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from isthmus.models.evidence.prevalence import shift_prevalence
+from isthmus.models.evidence.wording import percent
 from isthmus.models.evidence.zones import Zone
 from isthmus.models.geometry import Box
 
@@ -25,6 +26,10 @@ class Inspection(Frozen):
     status: Status
     reason: str | None = None
 
+    def in_words(self) -> list[str]:
+        """Lines for a terminal, when the status is "ok"."""
+        return [str(self.kind)]
+
 
 class Result(Inspection):
     """What was read from one input, and what the models make of it."""
@@ -38,6 +43,11 @@ class UltrasoundInspection(Inspection):
     frames: int | None = None
     mm_per_pixel: tuple[float, float] | None = Field(None, description="x, y; null when not calibrated")
     colour_doppler: bool | None = None
+
+    def in_words(self) -> list[str]:
+        scale = "{:.4g} × {:.4g} mm a pixel".format(*self.mm_per_pixel) if self.mm_per_pixel else "not calibrated"
+        frames = "1 frame" if self.frames == 1 else f"{self.frames} frames"
+        return [f"ultrasound, {frames}, {scale}, {'colour Doppler' if self.colour_doppler else 'no Doppler'}"]
 
 
 class Nodule(Frozen):
@@ -73,6 +83,23 @@ class UltrasoundResult(Result, UltrasoundInspection):
     judged_frames: list[JudgedFrame] = []
     pixel_aspect: float = Field(1.0, description="A pixel's height over its width")
     simulated_input: bool = Field(False, description="True for the sample frame, which shows no patient")
+    simulated_model: bool = Field(False, description="True if the model was trained on simulated data")
+
+    def in_words(self) -> list[str]:
+        model = f"{self.model}, SIMULATED" if self.simulated_model else self.model
+        if self.p_malignant is None or self.prevalence is None:
+            return [f"no nodule found, which does not mean benign ({model})"]
+        lines = [
+            f"{percent(self.p_malignant)} probability of malignancy at a prevalence of {percent(self.prevalence)}, "
+            f"{self.zone} zone ({model})"
+        ]
+        for nodule in self.nodules:
+            pixels = f"{nodule.box.width} × {nodule.box.height} pixels"
+            size = "{:.1f} × {:.1f} mm".format(*nodule.size_mm) if nodule.size_mm else pixels
+            frame = f" of frame {nodule.frame + 1}" if self.frames != 1 else ""
+            place = f"x {nodule.box.xmin}, y {nodule.box.ymin}{frame}"
+            lines.append(f"nodule at {place}: {size}, {percent(nodule.p_malignant)}, {nodule.zone} zone")
+        return lines
 
     def at_prevalence(self, prevalence_by_task: Mapping[str, float]) -> Self:
         old, new = self.prevalence, prevalence_by_task.get(NODULE_TASK)

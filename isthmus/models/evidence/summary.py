@@ -98,12 +98,16 @@ class EdgeEvidence(Stored):
 
     def positive_predictive_value(self, prevalence: float) -> float | None:
         return positive_share(
-            of_positives=self.sensitivity.value, of_negatives=1 - self.specificity.value, prevalence=prevalence
+            of_positives=self.sensitivity.value,
+            of_negatives=1 - self.specificity.value,
+            prevalence=prevalence,
         )
 
     def negative_predictive_value(self, prevalence: float) -> float | None:
         missed = positive_share(
-            of_positives=1 - self.sensitivity.value, of_negatives=self.specificity.value, prevalence=prevalence
+            of_positives=1 - self.sensitivity.value,
+            of_negatives=self.specificity.value,
+            prevalence=prevalence,
         )
         return None if missed is None else 1 - missed
 

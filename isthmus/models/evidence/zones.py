@@ -45,8 +45,7 @@ def choose_zone_edges(
 ) -> ZoneEdges:
     """Edges that keep every cohort of (is positive, probability) within its own two allowed shares."""
     low = min(
-        edge_sparing(p[positive], share=share)
-        for (positive, p), share in zip(cohorts, positives_in_low, strict=True)
+        edge_sparing(p[positive], share=share) for (positive, p), share in zip(cohorts, positives_in_low, strict=True)
     )
     high = max(
         1 - edge_sparing(1 - p[~positive], share=share)

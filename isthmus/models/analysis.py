@@ -1,0 +1,59 @@
+"""The one way from a source to its result, for the command line and the workers alike."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from isthmus.models.inputs.source import Source, UnreadableError
+from isthmus.models.modalities import ultrasound
+from isthmus.models.request import Request
+from isthmus.models.results import NODULE_TASK, Inspection, Result, UltrasoundResult
+from isthmus.models.runtime import Model
+
+# Until an admin sets the site's own. A task that is not listed shows its cohort's probability.
+DEFAULT_PREVALENCE: Mapping[str, float] = {NODULE_TASK: 0.10}
+
+AnyResult = UltrasoundResult
+
+
+@dataclass(frozen=True, kw_only=True)
+class Modality:
+    inspect: Callable[[Source], Inspection]
+    analyse: Callable[[Source, Mapping[str, Model], Request], Result]
+    result_type: type[Result]
+    slow: bool = False  # May take minutes, so it runs where no quick job waits for it.
+
+
+MODALITIES: Mapping[str, Modality] = {
+    "ultrasound": Modality(inspect=ultrasound.inspect, analyse=ultrasound.analyse, result_type=UltrasoundResult),
+}
+
+
+def _modality_of(source: Source) -> Modality:
+    if source.problem or source.kind is None:
+        raise UnreadableError(source.problem)
+    return MODALITIES[source.kind]
+
+
+def _unreadable(source: Source, error: UnreadableError) -> dict[str, Any]:
+    return {"file": source.name, "kind": source.kind, "status": "unreadable", "reason": str(error)}
+
+
+def inspect(source: Source) -> Inspection:
+    try:
+        return _modality_of(source).inspect(source)
+    except UnreadableError as error:
+        return Inspection(**_unreadable(source, error))
+
+
+def analyse(source: Source, models: Mapping[str, Model], request: Request) -> Result:
+    """Bad input gives a result that says why. Probabilities are the cohort's until `Result.at_prevalence`."""
+    try:
+        return _modality_of(source).analyse(source, models, request)
+    except UnreadableError as error:
+        return parse_result(_unreadable(source, error))
+
+
+def parse_result(stored: Mapping[str, Any]) -> Result:
+    """A file of unknown kind takes ultrasound's shape, so that callers find its usual fields, all empty."""
+    return MODALITIES[stored["kind"] or "ultrasound"].result_type.model_validate(stored)

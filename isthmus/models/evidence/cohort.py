@@ -1,0 +1,138 @@
+"""From a cohort's held-out scores to its evidence."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from isthmus.models.evidence import metrics
+from isthmus.models.evidence.prevalence import shift_priors
+from isthmus.models.evidence.summary import (
+    ClassEvidence,
+    CohortEvidence,
+    CohortRole,
+    Edge,
+    EdgeEvidence,
+    Estimate,
+    PrecisionRecallCurve,
+    RocBand,
+    RocCurve,
+    ZoneEvidence,
+)
+from isthmus.models.evidence.zones import ZONES, Zone, ZoneEdges
+
+BAND_POINTS = 51
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """What the whole pipeline made of one case."""
+
+    status: Literal["ok", "refused", "not_found"]
+    probabilities: Sequence[float] | None = None  # By class, at the training cohort's priors.
+    measures: Mapping[str, float] = field(default_factory=dict)
+
+
+def _class_evidence(
+    positive: np.ndarray, ranking: metrics.Ranking, statuses: np.ndarray, local_probabilities: np.ndarray
+) -> ClassEvidence:
+    rates = np.linspace(0, 1, BAND_POINTS)
+    low, high = np.percentile(ranking.sensitivity_at(rates)[1:], [2.5, 97.5], axis=0).round(4)
+    recall, judged = ranking.true_positive_rate[0].round(5).tolist(), statuses == "ok"
+    return ClassEvidence(
+        cases=positive.sum(),
+        refused=(statuses[positive] == "refused").sum(),
+        not_found=(statuses[positive] == "not_found").sum(),
+        auc=metrics.estimate(ranking.auc),
+        average_precision=metrics.estimate(ranking.average_precision),
+        roc=RocCurve(
+            thresholds=ranking.thresholds.tolist(),
+            false_positive_rate=ranking.false_positive_rate[0].round(5).tolist(),
+            true_positive_rate=recall,
+        ),
+        roc_band=RocBand(false_positive_rate=rates.round(4).tolist(), low=low.tolist(), high=high.tolist()),
+        precision_recall=PrecisionRecallCurve(recall=recall, precision=ranking.precision[0].round(5).tolist()),
+        calibration=metrics.calibration_bins(positive[judged], local_probabilities[judged]),
+    )
+
+
+def _zone_evidence(positive: np.ndarray, inside: np.ndarray) -> ZoneEvidence:
+    counts = [(int(inside[side].sum()), int(side.sum())) for side in (positive, ~positive)]
+    of_positives, of_negatives = (metrics.proportion(*each) for each in counts)
+    # Jeffreys' posterior of each share, which stays uncertain when a zone holds no case of a class.
+    rng = np.random.default_rng(0)
+    drawn = [rng.beta(count + 0.5, total - count + 0.5, 20 * metrics.RESAMPLES) for count, total in counts]
+    low, value, high = np.percentile(drawn[0] / sum(drawn), [2.5, 50, 97.5])
+    if all(count for count, _ in counts):
+        value = of_positives.value / (of_positives.value + of_negatives.value)
+    return ZoneEvidence(
+        positives=counts[0][0],
+        negatives=counts[1][0],
+        of_positives=of_positives,
+        of_negatives=of_negatives,
+        positive_share_at_even_odds=Estimate(value=value, low=low, high=high),
+    )
+
+
+def _edge_evidence(positive: np.ndarray, called: np.ndarray) -> EdgeEvidence:
+    return EdgeEvidence(
+        sensitivity=metrics.proportion(called[positive].sum(), positive.sum()),
+        specificity=metrics.proportion((~called[~positive]).sum(), (~positive).sum()),
+    )
+
+
+def _measures(outcomes: Sequence[Outcome]) -> dict[str, Estimate]:
+    estimates = {}
+    for name in sorted({name for outcome in outcomes for name in outcome.measures}):
+        values = np.array([outcome.measures[name] for outcome in outcomes if name in outcome.measures])
+        estimates[name] = metrics.estimate(metrics.bootstrap_weights(np.zeros(len(values))) @ values / len(values))
+    return estimates
+
+
+def summarise_cohort(
+    labels: np.ndarray,
+    outcomes: Sequence[Outcome],
+    *,
+    name: str,
+    role: CohortRole,
+    classes: Sequence[str],
+    priors: Sequence[float],
+    positive_class: str | None = None,
+    zone_edges: ZoneEdges | None = None,
+) -> CohortEvidence:
+    """`labels` index `classes`, and every class must occur."""
+    statuses = np.array([outcome.status for outcome in outcomes])
+    judged = statuses == "ok"
+    probabilities = np.array([priors if each.probabilities is None else each.probabilities for each in outcomes])
+    local = shift_priors(probabilities, old=priors, new=np.bincount(labels) / len(labels))
+    weights = metrics.bootstrap_weights(labels)
+
+    by_class, aucs = {}, []
+    for index, label in enumerate(classes):
+        ranking = metrics.Ranking.of(labels == index, probabilities[:, index], weights)
+        by_class[label] = _class_evidence(labels == index, ranking, statuses, local[:, index])
+        aucs.append(ranking.auc)
+
+    zones: dict[Zone, ZoneEvidence] = {}
+    edges: dict[Edge, EdgeEvidence] = {}
+    if zone_edges and positive_class:
+        positive = labels == classes.index(positive_class)
+        placed = np.array([zone_edges.zone_of(p) for p in probabilities[:, classes.index(positive_class)]])
+        zones = {zone: _zone_evidence(positive, judged & (placed == zone)) for zone in ZONES}
+        edges = {
+            "low_below": _edge_evidence(positive[judged], placed[judged] != "low"),
+            "high_from": _edge_evidence(positive[judged], placed[judged] == "high"),
+        }
+    return CohortEvidence(
+        name=name,
+        role=role,
+        n=len(labels),
+        auc=metrics.estimate(np.mean(aucs, axis=0)),
+        brier=metrics.estimate(metrics.brier(labels, local, weights)),
+        classes=by_class,
+        confusion=metrics.confusion_matrix(labels[judged], local[judged].argmax(axis=1), len(classes)).tolist(),
+        zones=zones,
+        edges=edges,
+        measures=_measures(outcomes),
+    )

@@ -1,0 +1,26 @@
+"""The architectures that a bundle may name. A manifest can build these and nothing else."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from safetensors.torch import load_file
+from torch import nn
+
+from isthmus.models.bundle import BundleError, NetworkSpec
+from isthmus.models.networks.nodule import CropClassifier, NoduleFinder
+
+ARCHITECTURES: dict[str, Callable[..., nn.Module]] = {
+    "nodule-finder": NoduleFinder,
+    "crop-classifier": CropClassifier,
+}
+
+
+def load_network(spec: NetworkSpec, weights: Path) -> nn.Module:
+    if spec.architecture not in ARCHITECTURES:
+        raise BundleError(f"This version of Isthmus has no architecture named {spec.architecture!r}.")
+    network = ARCHITECTURES[spec.architecture](**spec.options)
+    stored = load_file(weights)
+    # A bundle holds only the tensors that serving reads, so those for training alone keep their defaults.
+    if unknown := network.load_state_dict(stored, strict=False).unexpected_keys:
+        raise BundleError(f"The weights do not fit {spec.architecture}: it has no tensor {unknown[0]}.")
+    return network.eval()

@@ -1,0 +1,75 @@
+"""The two members of the nodule ensemble. Both take grey pictures as (batch, 1, rows, columns)."""
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import interpolate
+
+
+def _encoder(pretrained: bool) -> nn.Module:
+    """EfficientNet-B0's features at strides 4, 8, 16 and 32, with 24, 40, 112 and 320 channels."""
+    return timm.create_model(
+        "efficientnet_b0.ra_in1k",
+        pretrained=pretrained,
+        features_only=True,
+        out_indices=(1, 2, 3, 4),
+        in_chans=1,
+        drop_path_rate=0.15,
+    )
+
+
+def _convolution(inputs: int, outputs: int, size: int = 1, groups: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, size, padding=size // 2, groups=groups, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+class _Merge(nn.Module):
+    """One top-down step: doubles the coarse map's size and adds the encoder's finer one."""
+
+    def __init__(self, coarse: int, fine: int, width: int) -> None:
+        super().__init__()
+        self.coarse = _convolution(coarse, width)
+        self.fine = _convolution(fine, width)
+        self.mix = nn.Sequential(_convolution(width, width, 5, groups=width), _convolution(width, width))
+
+    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
+        return self.mix(interpolate(self.coarse(coarse), scale_factor=2.0) + self.fine(fine))
+
+
+class NoduleFinder(nn.Module):
+    """Sees the whole scan, whose sides are multiples of 32.
+
+    Gives logits: "nodule" and "malignant" as two maps at stride 4, and "this is a thyroid scan" as one number.
+    """
+
+    def __init__(self, pretrained: bool = False) -> None:
+        super().__init__()
+        self.encoder = _encoder(pretrained)
+        self.to_16, self.to_8, self.to_4 = _Merge(320, 112, 128), _Merge(128, 40, 64), _Merge(64, 24, 32)
+        self.nodule = nn.Conv2d(32, 1, 1)
+        self.malignant = nn.Sequential(_convolution(128, 128), nn.Dropout2d(0.1), nn.Conv2d(128, 1, 1))
+        self.thyroid = nn.Sequential(_convolution(320, 128), nn.AdaptiveAvgPool2d(1), nn.Conv2d(128, 1, 1))
+
+    def forward(self, scans: Tensor) -> tuple[Tensor, Tensor]:
+        at_4, at_8, at_16, at_32 = self.encoder(scans)
+        merged = self.to_16(at_32, at_16)
+        nodule = self.nodule(self.to_4(self.to_8(merged, at_8), at_4))
+        malignant = interpolate(self.malignant(merged), scale_factor=4.0, mode="bilinear")
+        return torch.cat([nodule, malignant], dim=1), self.thyroid(at_32).flatten()
+
+
+class CropClassifier(nn.Module):
+    """Sees one nodule close up, and gives the logit of "malignant"."""
+
+    def __init__(self, pretrained: bool = False) -> None:
+        super().__init__()
+        self.encoder = _encoder(pretrained)
+        self.head = nn.Sequential(
+            _convolution(320, 512), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(0.3), nn.Linear(512, 1)
+        )
+
+    def forward(self, crops: Tensor) -> Tensor:
+        return self.head(self.encoder(crops)[-1]).flatten()

@@ -1,0 +1,1 @@
+"""Is this nodule malignant? Finds and outlines nodules in ultrasound, and judges each."""

@@ -1,0 +1,85 @@
+"""Runs the networks on one scan: the gate, the nodules' outlines and each member's logit."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from isthmus.models.geometry import Box
+from isthmus.models.runtime import Model
+from isthmus.models.tasks.nodule.preprocessing import (
+    MAP_STRIDE,
+    NoduleSettings,
+    crop_window,
+    cut_out,
+    network_input,
+    working_scan,
+)
+
+FINDER, CLOSE_UP = "finder", "close-up"
+MAX_NODULES_PER_SCAN = 4
+SMALLEST_NODULE_PIXELS = 30  # At the finder's size; below the smallest nodule that it was trained on.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Found:
+    outline: np.ndarray  # (points, 2): x and y as shares of the scan's width and height.
+    score: float
+    logits: dict[str, float]  # Of "malignant", by member.
+
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
+
+
+def box_around(outline: np.ndarray, size: tuple[int, int]) -> Box:
+    """`outline` in shares of a picture whose width and height are `size`."""
+    low, high = (outline.min(axis=0) * size).round(), (outline.max(axis=0) * size).round()
+    return Box(*map(int, low), *map(int, np.maximum(high, low + 1)))
+
+
+def _regions(nodule: np.ndarray, malignant: np.ndarray, settings: NoduleSettings) -> list[Found]:
+    """The likeliest regions of the finder's two maps, each with the finder's own vote."""
+    level = min(0.5, float(nodule.max()) / 2)
+    contours, _ = cv2.findContours((nodule > level).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    regions = []
+    for contour in contours:
+        x, y, width, height = cv2.boundingRect(contour)
+        box, inside = Box(x, y, x + width, y + height), np.zeros((height, width), np.uint8)
+        cv2.drawContours(inside, [contour], -1, 1, cv2.FILLED, offset=(-x, -y))
+        weights = box.crop(nodule)[inside > 0]
+        if weights.size < SMALLEST_NODULE_PIXELS:
+            continue
+        # A contour runs through the centres of the outermost pixels; the nodule ends half a pixel further out.
+        within = (contour[:, 0] - (x, y)) / np.maximum((width - 1, height - 1), 1)
+        regions.append(
+            Found(
+                outline=((x, y) + within * (width, height)) / nodule.shape[::-1],
+                score=float(weights.mean()),
+                logits={FINDER: float(np.average(box.crop(malignant)[inside > 0], weights=weights))},
+            )
+        )
+    regions.sort(key=lambda region: -region.score)
+    needed = [settings.first_nodule_from] + [settings.further_nodules_from] * (MAX_NODULES_PER_SCAN - 1)
+    return [region for region, least in zip(regions, needed, strict=False) if region.score >= least]
+
+
+def find_nodules(scan: np.ndarray, pixel_aspect: float, model: Model, *, gated: bool) -> list[Found] | None:
+    """Likeliest first. None if the gate does not take the scan for a thyroid's."""
+    settings = NoduleSettings.model_validate(model.bundle.manifest.preprocessing)
+    scan = working_scan(scan, settings, pixel_aspect)
+    maps, thyroid = model.networks[FINDER](network_input(scan, settings.finder_size)[None])
+    if gated and _sigmoid(thyroid[0]) < settings.thyroid_from:
+        return None
+
+    size = scan.shape[1], scan.shape[0]
+    width, height = np.maximum(np.round(np.multiply(size, min(np.divide(settings.finder_size, size)))), 1)
+    nodule, malignant = (
+        cv2.resize(each, None, fx=MAP_STRIDE, fy=MAP_STRIDE)[: int(height), : int(width)] for each in maps[0]
+    )
+    regions = _regions(_sigmoid(nodule), malignant, settings)
+    for region in regions:
+        crop = cut_out(scan, crop_window(box_around(region.outline, size), scan.shape, settings))
+        (logit,) = model.networks[CLOSE_UP](network_input(crop, settings.crop_size)[None])
+        region.logits[CLOSE_UP] = float(logit[0])
+    return regions

@@ -1,0 +1,90 @@
+"""Measures a model on labelled cases, through the same code and graphs that serve it."""
+
+import csv
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from isthmus.models.bundle import SCORES, Bundle, Manifest
+from isthmus.models.evidence.cohort import Outcome, summarise_cohort
+from isthmus.models.evidence.summary import CohortEvidence, CohortRole
+from isthmus.models.inputs.source import UnreadableError
+from isthmus.models.results import NODULE_TASK
+from isthmus.models.runtime import Model, load_model
+from isthmus.models.training.dataset import Case, Dataset, DatasetError, Split
+from isthmus.models.training.recipes.nodule.scoring import score_nodule_case
+from isthmus.models.training.run import Report, report_nothing
+
+SEEN = "seen.txt"  # The fingerprints of the cases that shaped a bundle.
+
+SCORERS: Mapping[str, Callable[[Case, Model], Outcome]] = {NODULE_TASK: score_nodule_case}
+
+
+def score_cases(cases: Sequence[Case], model: Model, stage: str, report: Report) -> list[Outcome]:
+    outcomes = []
+    for case in cases:
+        try:
+            outcomes.append(SCORERS[model.bundle.manifest.task](case, model))
+        except UnreadableError:
+            outcomes.append(Outcome(status="refused"))
+        report(stage, len(outcomes) / len(cases), None)
+    return outcomes
+
+
+def require_every_class(cases: Sequence[Case], classes: Sequence[str], where: str) -> None:
+    if missing := set(classes) - {case.label for case in cases}:
+        raise DatasetError(f"There is no {' and no '.join(sorted(missing))} case in {where}; every class is needed.")
+
+
+def label_indices(cases: Sequence[Case], classes: Sequence[str]) -> np.ndarray:
+    return np.array([classes.index(case.label) for case in cases], dtype=int)
+
+
+def cohort_evidence(
+    cases: Sequence[Case], outcomes: Sequence[Outcome], manifest: Manifest, name: str, role: CohortRole
+) -> CohortEvidence:
+    return summarise_cohort(
+        label_indices(cases, manifest.classes),
+        outcomes,
+        name=name,
+        role=role,
+        classes=manifest.classes,
+        priors=manifest.priors,
+        positive_class=manifest.positive_class,
+        zone_edges=manifest.zone_edges,
+    )
+
+
+def write_scores(folder: Path, scored: Sequence[tuple[Case, Outcome]], classes: Sequence[str]) -> None:
+    """Cases go by fingerprint, since a file's name can name a patient."""
+    measures = sorted({name for _, outcome in scored for name in outcome.measures})
+    with (folder / SCORES).open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["case", "cohort", "split", "label", "status", *(f"p_{c}" for c in classes), *measures])
+        for case, outcome in scored:
+            probabilities = outcome.probabilities or [None] * len(classes)
+            described = case.fingerprint, case.source, case.split, classes.index(case.label), outcome.status
+            writer.writerow([*described, *probabilities, *map(outcome.measures.get, measures)])
+
+
+def evaluate(
+    bundle: Bundle, dataset: Dataset, split: Split | None = None, report: Report = report_nothing
+) -> tuple[CohortEvidence, int]:
+    """On `split`; by default on `test`, or on all cases where there is none.
+
+    Also gives the number of cases left out because they trained or calibrated this model.
+    """
+    model, classes = load_model(bundle), bundle.manifest.classes
+    chosen = dataset.split(split) if split else dataset.split("test") or list(dataset.cases)
+    known = {*classes, *bundle.manifest.further_labels}
+    if odd := next((case for case in chosen if case.label not in known), None):
+        raise DatasetError(f"Line {odd.line} has the label {odd.label!r}, but this model knows {', '.join(classes)}.")
+    labelled = [case for case in chosen if case.label in classes]
+    seen = set((bundle.folder / SEEN).read_text().split())
+    unseen = [case for case in labelled if case.fingerprint not in seen]
+    left_out = len(labelled) - len(unseen)
+    without = f" once the {left_out} that trained or calibrated this model are left out" if left_out else ""
+    require_every_class(unseen, classes, f"the cases to evaluate{without}")
+    outcomes = score_cases(unseen, model, "evaluate", report)
+    return cohort_evidence(unseen, outcomes, bundle.manifest, dataset.name, "other_hospital"), left_out

@@ -1,0 +1,133 @@
+"""The one training loop: a time budget, checkpoints, averaged weights, and a GPU when there is one."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from timm.utils import ModelEmaV3
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
+
+from isthmus.models.runtime import best_device, usable_cores
+from isthmus.models.training.run import Run
+
+CHECKPOINT_EVERY_SECONDS = 60
+
+# Draws one batch. All chance must come from the generator, so that a resumed run sees the same batches.
+DrawBatch = Callable[[np.random.Generator], Sequence[np.ndarray]]
+Loss = Callable[..., Tensor]  # Called with the network, then the batch's tensors.
+
+
+def warm_then_cosine(progress: float) -> float:
+    return min(0.02 + progress / 0.08, 1.0) * (1 + math.cos(math.pi * progress)) / 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    steps: int
+    optimiser: Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer]
+    # The learning rate's factor from progress 0 to 1. Progress follows the clock when time is short.
+    schedule: Callable[[float], float] = warm_then_cosine
+    average_weights: bool = True
+
+
+class _Batches(Dataset[Sequence[np.ndarray]]):
+    def __init__(self, draw: DrawBatch, seed: int) -> None:
+        self._draw, self._seed = draw, seed
+
+    def __getitem__(self, step: int) -> Sequence[np.ndarray]:
+        return self._draw(np.random.default_rng([self._seed, step]))
+
+
+def _batches_from(step: int, draw: DrawBatch, seed: int, device: str) -> Iterator[list[Tensor]]:
+    on_gpu = device == "cuda"
+    loader = DataLoader(
+        _Batches(draw, seed),
+        batch_size=None,
+        sampler=count(step),
+        num_workers=min(usable_cores(), 8) if on_gpu else 0,
+        pin_memory=on_gpu,
+    )
+    for batch in loader:
+        yield [tensor.to(device, non_blocking=True) for tensor in batch]
+
+
+def _has_fast_bfloat16(device: str) -> bool:
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def _save_whole(write: Callable[[Path], None], path: Path) -> None:
+    partial = path.with_suffix(".partial")
+    write(partial)
+    partial.replace(path)
+
+
+def fit(name: str, network: nn.Module, draw: DrawBatch, loss: Loss, plan: Plan, run: Run) -> nn.Module:
+    """Train until the plan's steps or the run's time are used up. Gives the network on the CPU, ready to serve.
+
+    A checkpoint of the same `name` in the run's folder is taken up where it stopped.
+    """
+    finished = run.checkpoints / f"{name}.safetensors"
+    if not finished.exists():
+        trained = _train(name, network, draw, loss, plan, run)
+        weights = {key: tensor.cpu().contiguous() for key, tensor in trained.state_dict().items()}
+        _save_whole(lambda path: save_file(weights, path), finished)
+    network.cpu().load_state_dict(load_file(finished))
+    run.report(name, 1.0, None)
+    return network.eval()
+
+
+def _train(name: str, network: nn.Module, draw: DrawBatch, loss: Loss, plan: Plan, run: Run) -> nn.Module:
+    device = best_device()
+    network.to(device).train()
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d):
+            layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    average = ModelEmaV3(network, decay=0.998 if plan.average_weights else 0.0, use_warmup=True)
+    optimiser = plan.optimiser(parameter for parameter in network.parameters() if parameter.requires_grad)
+    peak_rates = [group["lr"] for group in optimiser.param_groups]
+    parts: dict[str, Any] = {"network": network, "average": average, "optimiser": optimiser}
+
+    checkpoint = run.checkpoints / f"{name}.checkpoint"
+    step, progress = 0, 0.0
+    if checkpoint.exists():
+        state = torch.load(checkpoint, map_location=device, weights_only=True)
+        step, progress = state["step"], state["progress"]
+        for key, part in parts.items():
+            part.load_state_dict(state[key])
+
+    started = saved = time.monotonic()
+    resumed_at, seconds = progress, max(run.seconds_left, 1e-3)
+    for batch in _batches_from(step, draw, run.seed, device):
+        for group, peak in zip(optimiser.param_groups, peak_rates, strict=True):
+            group["lr"] = peak * plan.schedule(progress)
+        with torch.autocast(device, torch.bfloat16, enabled=_has_fast_bfloat16(device)):
+            value = loss(network, *batch)
+        optimiser.zero_grad(set_to_none=True)
+        value.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+        optimiser.step()
+        step += 1
+        average.update(network, step=step)
+
+        now = time.monotonic()
+        progress = max(progress + 1 / plan.steps, resumed_at + (1 - resumed_at) * (now - started) / seconds)
+        if progress >= 1 - 1e-9:
+            break
+        if step % 10 == 1:
+            run.report(name, progress, value.item())
+        if now - saved > CHECKPOINT_EVERY_SECONDS:
+            state = {key: part.state_dict() for key, part in parts.items()}
+            state |= {"step": step, "progress": progress}
+            _save_whole(lambda path: torch.save(state, path), checkpoint)  # noqa: B023
+            saved = now
+    return average.module

@@ -1,0 +1,32 @@
+"""What a recipe hands over to become a bundle."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pydantic import JsonValue
+from torch import nn
+
+from isthmus.models.bundle import NetworkSpec
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainedNetwork:
+    module: nn.Module
+    spec: NetworkSpec
+    input_shapes: Sequence[Sequence[int]]  # Without the batch.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """An uncalibrated model. The fields that the manifest has too mean the same."""
+
+    task: str
+    classes: Sequence[str]
+    further_labels: Sequence[str] = ()
+    positive_class: str | None
+    networks: Mapping[str, TrainedNetwork]
+    members: Mapping[str, str]
+    preprocessing: Mapping[str, JsonValue]
+    intended_use: str
+    minimum_age_years: float | None = 18
+    limits: Sequence[str] = field(default_factory=list)
