@@ -2,12 +2,12 @@
 
 import typer
 
-from isthmus.cli import serve
-
-from isthmus.cli import accounts, analyze, train
+from isthmus.cli import accounts, analyze, serve, train
 
 # A traceback's local variables could hold patient data.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_show_locals=False)
+app.command()(serve.serve)
+app.command()(serve.worker)
 for command in (analyze.analyze, analyze.inspect, train.recipes, train.train, train.evaluate):
     app.command()(command)
 app.add_typer(accounts.token, name="token")
@@ -17,7 +17,3 @@ app.add_typer(accounts.user, name="user")
 @app.callback()
 def describe() -> None:
     """A second opinion on thyroid cases. For research use; not a cleared medical device."""
-
-
-app.command()(serve.serve)
-app.command()(serve.worker)
