@@ -43,9 +43,7 @@ class _Canvas:
     def fibres(self, depth: np.ndarray) -> np.ndarray:
         """Streaks that follow the lines of equal `depth`."""
         streaks = 0.75 * self.noise(55, 4.5) + 0.55 * self.noise(110, 11)
-        return cv2.remap(
-            streaks, self.x, depth.astype(np.float32), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
-        )
+        return cv2.remap(streaks, self.x, depth.astype(np.float32), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
 
     def outside_ellipse(self, centre: tuple[float, float], radii: tuple[float, float]) -> np.ndarray:
         """Roughly the distance from an ellipse's edge, negative inside it."""
@@ -84,8 +82,8 @@ def simulate_thyroid_frame(
     radii = (size_px / 2, size_px * 0.36) if shape == "wider_than_tall" else (size_px * 0.38, size_px / 2)
     nodule = _paint_nodule(canvas, centre, radii, echogenicity=echogenicity, margin=margin)
     for _ in range(microcalcifications):
-        spot = np.add(centre, rng.uniform(-0.55, 0.55, 2) * radii)
-        cv2.ellipse(canvas.level_db, (int(spot[0]), int(spot[1])), (3, 1), 0, 0, 360, rng.uniform(13, 19), -1)
+        spot = np.add(centre, rng.uniform(-0.6, 0.6, 2) * radii)
+        cv2.ellipse(canvas.level_db, (int(spot[0]), int(spot[1])), (2, 1), 0, 0, 360, rng.uniform(9, 15), -1)
 
     pixels = _scan(canvas)
     if rng.random() < 0.5:  # The other lobe.
@@ -110,9 +108,9 @@ def _paint_neck(canvas: _Canvas, lobe_x: float, lobe_y: float) -> None:
     trachea_at, carotid_at = (lobe_x + 290, lobe_y + 35), (lobe_x - 235, lobe_y + 25)
     wobble = 2.5 * canvas.noise(70, 60)
     # The layers lie flat under the probe, and lower down they drape over the gland.
-    drape = 30 * np.sin((x - lobe_x) / 170 - 1.9) * (y / 130).clip(0, 1) + 5 * canvas.noise(150, 90) * (
-        y / 60
-    ).clip(0, 1)
+    drape = 30 * np.sin((x - lobe_x) / 170 - 1.9) * (y / 130).clip(0, 1) + 5 * canvas.noise(150, 90) * (y / 60).clip(
+        0, 1
+    )
     depth = y - drape + wobble * (y / 60).clip(0, 1)
     fibres = canvas.fibres(depth)
 
@@ -127,7 +125,7 @@ def _paint_neck(canvas: _Canvas, lobe_x: float, lobe_y: float) -> None:
     isthmus = canvas.outside_ellipse(trachea_at, (215, 150))
     isthmus = np.maximum(isthmus, y - lobe_y - 20)
     gland = -18 * np.logaddexp(-lobe / 18, -isthmus / 18) + wobble
-    canvas.fill(gland, 1.0 * canvas.noise(16, 9) + 0.8 * canvas.noise(70, 50))
+    canvas.fill(gland, 1.2 * canvas.noise(11, 6) + 0.9 * canvas.noise(60, 40))
     canvas.interface(gland, 9)
 
     canvas.fill(depth - 48, -4 + 5.5 * canvas.fibres(depth + 200))
@@ -137,7 +135,7 @@ def _paint_neck(canvas: _Canvas, lobe_x: float, lobe_y: float) -> None:
 
     trachea = canvas.outside_ellipse(trachea_at, (122, 108)) + wobble / 2
     canvas.fill(trachea, -15)
-    canvas.interface(np.where(y < trachea_at[1], trachea, 99), 6)
+    canvas.interface(trachea + (y - trachea_at[1] + 30).clip(0), 6)
     air = canvas.outside_ellipse(trachea_at, (104, 90))
     shadow = np.where(y < trachea_at[1], air, np.abs(x - trachea_at[0]) - 104 - (y - trachea_at[1]) / 8)
     reverberation = 3 * np.cos(air / 4.5) * np.exp(air.clip(None, 0) / 50)
@@ -146,7 +144,7 @@ def _paint_neck(canvas: _Canvas, lobe_x: float, lobe_y: float) -> None:
         -14 - (y - trachea_at[1] + 90).clip(0, 150) / 12 + reverberation + 2 * canvas.noise(40, 14),
         blur=10,
     )
-    canvas.interface(np.where(y < trachea_at[1], air, 99), 12, thickness=3.5)
+    canvas.interface(air + (y - trachea_at[1] + 30).clip(0), 12, thickness=3.5)
 
     jugular_at = (carotid_at[0] - 75, carotid_at[1] - 68)
     for centre, radii in ((jugular_at, (62, 24)), (carotid_at, (54, 51))):

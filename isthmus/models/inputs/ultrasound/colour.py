@@ -1,4 +1,8 @@
-"""What the colours in a scan are: a tinted grey map, the operator's marks, blood flow, or no scan at all."""
+"""What the colours in a scan are: a tinted grey map, the operator's marks, blood flow, or no scan at all.
+
+A pixel's chroma is the complex number Cr + i Cb. Its angle is the hue, and its length is the strength of
+the colour: 0 for grey, and about 135 for pure red.
+"""
 
 import math
 from dataclasses import dataclass
@@ -6,18 +10,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-# Colourfulness is the length of a pixel's (Cr, Cb) vector: 0 for grey, and about 135 for pure red.
+from isthmus.models.inputs.ultrasound.overlay import FINEST_SIDE_PX, VIVID, has_flow, has_wash
+
 _NEUTRAL = 4
 _FAINT = 7
-_VIVID = 30
+_STRONGEST_SCREEN = 50
 _LIT = 25  # Darker pixels have too little colour to measure.
-_SAMPLES_A_SIDE = 64
-_WORKING_SIDE = 400
-# Marks are strokes of a few pixels, and flow is patches. This disc fits only into the latter.
-_PATCH = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3, 3))
-_RIM = 0.06  # Logos, focus marks and colour bars sit in this outer share of a scan.
-_FLOW_SHARE = 0.0003
-_OVERLAY_SHARE = 0.015
+_COARSE_SIDE_PX = 200
+_MOST_SATURATED_TINT = 0.7
 _SCENE_SHARE = 0.3
 
 
@@ -30,39 +30,59 @@ class Colours:
 
 @dataclass(frozen=True, kw_only=True)
 class _Tint:
-    hue: complex  # A unit vector, as Cr + i Cb.
-    saturation: float  # The most colourfulness per unit of luminance.
+    hue: complex  # Of length 1.
+    saturation: float  # The most strength per unit of luminance.
 
 
 def read_colours(scan: np.ndarray) -> Colours:
     """Judge the uint8 RGB pixels of one pane."""
-    step = math.ceil(max(scan.shape) / _WORKING_SIDE)
-    size = (max(scan.shape[1] // step, 1), max(scan.shape[0] // step, 1))
-    small = cv2.resize(scan, size, interpolation=cv2.INTER_NEAREST)
-    ycc = cv2.cvtColor(small, cv2.COLOR_RGB2YCrCb)
+    coarse = _reduced(scan, _COARSE_SIDE_PX)
+    ycc = cv2.cvtColor(coarse, cv2.COLOR_RGB2YCrCb)
     if cv2.inRange(ycc, (0, 128 - _NEUTRAL, 128 - _NEUTRAL), (255, 128 + _NEUTRAL, 128 + _NEUTRAL)).all():
         return Colours()
-    stride = math.ceil(max(size) / _SAMPLES_A_SIDE)
-    sample = np.s_[::stride, ::stride]
-    luminance = ycc[..., 0]
-    chroma = (ycc[..., 1:].astype(np.float32) - 128).view(np.complex64)[..., 0]
-    tint = _find_tint(luminance[sample], chroma[sample])
+    tint = _find_tint(ycc[::3, ::3])
+    strength = np.abs(_unexplained(ycc, tint))
+    if _is_scene(ycc[..., 0], strength):
+        return Colours(scene=True)
+    doppler = has_wash(strength)
+    if not doppler and strength.max() > VIVID:
+        fine = cv2.cvtColor(_reduced(scan, FINEST_SIDE_PX), cv2.COLOR_RGB2YCrCb)
+        doppler = has_flow(_unexplained(fine, tint))
+    return Colours(doppler=doppler, gain=_gain(coarse[::2, ::2], ycc[::2, ::2, 0]) if tint else 1.0)
+
+
+def _reduced(scan: np.ndarray, side: int) -> np.ndarray:
+    step = math.ceil(max(scan.shape) / side)
+    size = (max(scan.shape[1] // step, 1), max(scan.shape[0] // step, 1))
+    return cv2.resize(scan, size, interpolation=cv2.INTER_NEAREST)
+
+
+def _chroma(ycc: np.ndarray) -> np.ndarray:
+    chroma = np.empty(ycc.shape[:2], np.complex64)
+    chroma.real, chroma.imag = ycc[..., 1], ycc[..., 2]
+    chroma -= 128 + 128j
+    return chroma
+
+
+def _unexplained(ycc: np.ndarray, tint: _Tint | None) -> np.ndarray:
+    """The chroma that is neither the tint nor the screen's own, which shows in the corners of a sector."""
+    chroma = _chroma(ycc)
+    for corner in ((0, 0), (0, -1), (-1, 0), (-1, -1)):
+        if _FAINT < abs(chroma[corner]) < _STRONGEST_SCREEN:
+            colour = ycc[corner].astype(int)
+            chroma[cv2.inRange(ycc, colour - 3, colour + 3) > 0] = 0
     if tint:
         along = (chroma * tint.hue.conjugate()).real
-        chroma = chroma - tint.hue * along.clip(0, luminance * np.float32(tint.saturation))
-    strength = np.abs(chroma)
-    if _is_scene(luminance[sample], strength[sample]):
-        return Colours(scene=True)
-    gain = _gain(small[sample], luminance[sample]) if tint else 1.0
-    return Colours(doppler=_has_overlay(chroma, strength), gain=gain)
+        chroma -= tint.hue * np.minimum(along.clip(0), ycc[..., 0] * np.float32(tint.saturation))
+    return chroma
 
 
-def _find_tint(luminance: np.ndarray, chroma: np.ndarray) -> _Tint | None:
+def _find_tint(ycc: np.ndarray) -> _Tint | None:
     """A tint is one soft hue that nearly all the echoes share."""
-    lit = luminance > _LIT
+    lit = ycc[..., 0] > _LIT
     if not lit.any():
         return None
-    luminance, chroma = luminance[lit], chroma[lit]
+    luminance, chroma = ycc[..., 0][lit], _chroma(ycc)[lit]
     typical = complex(np.median(chroma.real), np.median(chroma.imag))
     if abs(typical) < 2:
         return None
@@ -70,31 +90,27 @@ def _find_tint(luminance: np.ndarray, chroma: np.ndarray) -> _Tint | None:
     along = (chroma * hue.conjugate()).real
     if np.mean(along > 0.5) < 0.75:
         return None
-    return _Tint(hue=hue, saturation=min(1.5 * float(np.median(along / luminance)), 0.7))
+    return _Tint(hue=hue, saturation=min(1.5 * float(np.median(along / luminance)), _MOST_SATURATED_TINT))
 
 
 def _gain(rgb: np.ndarray, luminance: np.ndarray) -> float:
-    """A tint dims some channels and spares the strongest, unless the map runs up to white by itself."""
-    bright, brightest = np.percentile(luminance, (98, 99.9))
-    top = luminance >= bright
-    return max(1.0, float(min(rgb[top].mean(axis=0).max() / luminance[top].mean(), 255 / max(brightest, 1))))
+    """A map that fades to white keeps luminance. One that only dims some channels spares the strongest."""
+    lit = np.sort(luminance[luminance > _LIT], kind="stable")
+    if not lit.size:
+        return 1.0
+    middle, bright, brightest = (int(lit[int(share * lit.size)]) for share in (0.5, 0.97, 0.995))
+
+    def strongest_over_luminance(chosen: np.ndarray) -> float:
+        return float(rgb[chosen].mean(axis=0).max() / luminance[chosen].mean())
+
+    in_shadows = strongest_over_luminance((luminance > _LIT) & (luminance <= middle))
+    in_highlights = strongest_over_luminance(luminance >= bright)
+    fades = in_highlights - 1 < 0.7 * (in_shadows - 1)
+    return 1.0 if fades else min(in_highlights, 255 / brightest)
 
 
 def _is_scene(luminance: np.ndarray, strength: np.ndarray) -> bool:
     """The world is softly coloured all over, while a scanner draws vivid colour on plain grey."""
     lit = strength[luminance > _LIT]
-    soft = np.count_nonzero((lit > _FAINT) & (lit <= _VIVID))
+    soft = np.count_nonzero((lit > _FAINT) & (lit <= VIVID))
     return bool(soft > _SCENE_SHARE * lit.size or np.mean(strength > _FAINT) > 0.8)
-
-
-def _has_overlay(chroma: np.ndarray, strength: np.ndarray) -> bool:
-    rows, columns = (round(side * _RIM) for side in strength.shape)
-    inner = np.s_[rows : strength.shape[0] - rows, columns : strength.shape[1] - columns]
-    area, chroma, strength = strength.size, chroma[inner], strength[inner]
-    # JPEG smears a stroke's colour, so a patch counts only where it reaches half its own peak.
-    vivid = (strength > _VIVID) & (2 * strength > cv2.dilate(strength, np.ones((3, 3), np.uint8)))
-    patches = cv2.morphologyEx(vivid.view(np.uint8), cv2.MORPH_OPEN, _PATCH, borderValue=0).view(bool)
-    degrees = np.angle(chroma[patches], deg=True)
-    # Flow is drawn from red to orange and in blue; marks are mostly yellow, green or cyan.
-    flow = ((degrees > -68) & (degrees < 20)) | ((degrees > 80) & (degrees < 150))
-    return bool(flow.sum() > _FLOW_SHARE * area or degrees.size > _OVERLAY_SHARE * area)

@@ -17,9 +17,7 @@ def decode_dicom(path: Path, header: Dataset) -> Decoded:
     indices = limits.choose_frames(count, pixels_each=header.Columns * header.Rows)
     syntax = header.file_meta.TransferSyntaxUID
     # pydicom gives YBR as RGB already.
-    frames = list(
-        iter_pixels(path, indices=indices, decoding_plugin=_plugin_for(syntax), transfer_syntax_uid=syntax)
-    )
+    frames = list(iter_pixels(path, indices=indices, decoding_plugin=_plugin_for(syntax), transfer_syntax_uid=syntax))
     if header.PhotometricInterpretation == "PALETTE COLOR":
         palette = _palette(header)
         pictures = [palette.take(frame, axis=0, mode="clip") for frame in frames]

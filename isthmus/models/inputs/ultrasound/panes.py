@@ -1,53 +1,104 @@
-"""Finds the scans in a frame: without the screen around them, and each pane of a dual view by itself."""
+"""Finds the scans in a frame: without the screen around them, and each pane of a dual view by itself.
+
+A screen is drawn on a few exact grey levels, with strokes of text between. A scan is a wide area of other levels.
+"""
 
 import math
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
 
 from isthmus.models.geometry import Box
-from isthmus.models.inputs.ultrasound.seams import split_panes
+from isthmus.models.inputs.ultrasound.seams import seam_column, seam_row
 
+_SMALLEST_SIDE_PX = 32
 _WORKING_SIDE = 400
 _BLACK = 4
-_SMALLEST_SIDE = 32
-_WINDOW = (7, 7)
+_BACKGROUND_SHARE = 0.004  # Of the frame, that must be flat at a level for that level to be the screen's.
+_BACKGROUND_TOLERANCE = 2
+# Strokes and the gaps between them never fill this window. Growing by the second restores the edges.
+_WINDOW, _FILLED, _GROWTH = (7, 7), 0.85, np.ones((5, 5), np.uint8)
+_TEXT_CONTRAST = 90
+_COMPANION_SHARE = 0.25  # Of the largest area of echoes. Less is an icon, a label or a thumbnail.
+_NARROWEST_PANE = 0.25  # Of the widest. Less is a grey bar or a ruler.
+_MOST_CUTS = 2
 
 
 def find_scans(grey: np.ndarray) -> list[Box]:
-    """The panes of a uint8 frame in reading order; none for a blank frame."""
-    if min(grey.shape) < _SMALLEST_SIDE:
+    """The panes of a uint8 frame, from the top left. A blank frame has none."""
+    if min(grey.shape) < _SMALLEST_SIDE_PX:
         return []
-    step = min(math.ceil(max(grey.shape) / _WORKING_SIDE), min(grey.shape) // _SMALLEST_SIDE)
-    small = np.ascontiguousarray(grey[::step, ::step])
-    echoes = _echoes(small)
-    found = _extent(echoes)
-    if found is None:
+    whole = Box(0, 0, grey.shape[1], grey.shape[0])
+    step = min(math.ceil(max(grey.shape) / _WORKING_SIDE), min(grey.shape) // _SMALLEST_SIDE_PX)
+    echoes = _echoes(np.ascontiguousarray(grey[::step, ::step]))
+    boxes = [Box(*(edge * step for edge in box)).intersection(whole) for box in _areas(echoes)]
+    panes = [pane for box in boxes for pane in _cut_at_seams(grey, box, _MOST_CUTS)]
+    return [pane for pane in panes if min(pane.width, pane.height) >= _SMALLEST_SIDE_PX]
+
+
+def _echoes(grey: np.ndarray) -> np.ndarray:
+    """A mask of what may be tissue."""
+    contrast = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, _GROWTH)
+    flat = contrast == 0
+    flat_by_level = cv2.calcHist([grey], [0], flat.view(np.uint8), [256], [0, 256]).ravel()
+    is_screen = np.zeros(256, np.uint8)
+    for level in np.flatnonzero(flat_by_level > _BACKGROUND_SHARE * grey.size):
+        is_screen[max(level - _BACKGROUND_TOLERANCE, 0) : level + _BACKGROUND_TOLERANCE + 1] = 1
+    lit = (grey > _BLACK).view(np.uint8)
+    if is_screen[_BLACK + 1 :].any():
+        # Tissue passes through the screen's levels too, but is there neither flat nor as sharp as text.
+        at_level = cv2.LUT(grey, is_screen) & lit
+        lit ^= at_level & cv2.dilate(at_level & (flat | (contrast > _TEXT_CONTRAST)), _GROWTH)
+    filled = cv2.boxFilter(lit, -1, _WINDOW, normalize=False) > _FILLED * math.prod(_WINDOW)
+    return cv2.dilate(filled.view(np.uint8), _GROWTH)
+
+
+def _areas(echoes: np.ndarray) -> list[Box]:
+    """Boxes around the large areas of echoes, from left to right. Areas that share columns are one scan."""
+    contours, _ = cv2.findContours(echoes, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    parts = [(cv2.contourArea(each), _box_around(each)) for each in contours]
+    if not parts:
         return []
-    box = Box(*(edge * step for edge in found)).intersection(Box(0, 0, grey.shape[1], grey.shape[0]))
-    if min(box.width, box.height) < _SMALLEST_SIDE:
-        return []
-    return split_panes(grey, box)
+    largest, main = max(parts)
+    kept = [
+        box
+        for area, box in parts
+        if (area >= _COMPANION_SHARE * largest and box.width >= _NARROWEST_PANE * main.width) or _is_layer_of(main, box)
+    ]
+    boxes: list[Box] = []
+    for box in sorted(kept):
+        if boxes and box.xmin < boxes[-1].xmax:
+            box = _around(boxes.pop(), box)
+        boxes.append(box)
+    return boxes
 
 
-def _echoes(small: np.ndarray) -> np.ndarray:
-    flat = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) == 0
-    counts = cv2.calcHist([small], [0], flat.view(np.uint8), [256], [0, 256]).ravel()
-    drawn = np.full(256, 255, np.uint8)
-    drawn[: _BLACK + 1] = 0
-    for level in np.flatnonzero(counts > 0.004 * small.size):
-        drawn[max(level - 2, 0) : level + 3] = 0
-    solid = cv2.blur(cv2.LUT(small, drawn), _WINDOW) > 0.85 * 255
-    return cv2.dilate(solid.view(np.uint8), np.ones((5, 5), np.uint8))
+def _is_layer_of(scan: Box, part: Box) -> bool:
+    """A cyst or a vessel can part the skin, or the deep tissue, from the rest."""
+    slack = 0.08 * scan.width
+    within = part.xmin > scan.xmin - slack and part.xmax < scan.xmax + slack
+    near = scan.intersection(part).height > -0.15 * scan.height
+    return within and near and part.width > 0.6 * scan.width
 
 
-def _extent(echoes: np.ndarray) -> Box | None:
-    count, _, stats, _ = cv2.connectedComponentsWithStats(echoes, connectivity=4)
-    if count == 1:
-        return None
-    parts = sorted(((area, Box(x, y, x + w, y + h)) for x, y, w, h, area in stats[1:].tolist()), reverse=True)
-    largest, box = parts[0]
-    for area, part in parts[1:]:
-        if area > 0.25 * largest:
-            box = Box(min(box[0], part[0]), min(box[1], part[1]), max(box[2], part[2]), max(box[3], part[3]))
-    return box
+def _box_around(contour: np.ndarray) -> Box:
+    left, top, width, height = cv2.boundingRect(contour)
+    return Box(left, top, left + width, top + height)
+
+
+def _around(a: Box, b: Box) -> Box:
+    return Box(min(a.xmin, b.xmin), min(a.ymin, b.ymin), max(a.xmax, b.xmax), max(a.ymax, b.ymax))
+
+
+def _cut_at_seams(grey: np.ndarray, box: Box, cuts_left: int) -> Iterator[Box]:
+    scan = box.crop(grey)
+    if cuts_left and (row := seam_row(scan)):
+        halves = box._replace(ymax=box.ymin + row), box._replace(ymin=box.ymin + row)
+    elif cuts_left and (column := seam_column(scan)):
+        halves = box._replace(xmax=box.xmin + column), box._replace(xmin=box.xmin + column)
+    else:
+        yield box
+        return
+    for half in halves:
+        yield from _cut_at_seams(grey, half, cuts_left - 1)

@@ -24,9 +24,7 @@ def read_ultrasound(path: Path) -> Ultrasound:
         decoded, layout, patient = _read_dicom(path)
     else:
         decoded, layout, patient = decode_picture(path, file_format), Layout(), Patient()
-    frames = tuple(
-        frame_of(picture, index=index, layout=layout) for index, picture in decoded.pictures.items()
-    )
+    frames = tuple(frame_of(picture, index=index, layout=layout) for index, picture in decoded.pictures.items())
     panes = frames[0].panes or layout.regions
     return Ultrasound(
         frame_count=decoded.frame_count,

@@ -52,9 +52,7 @@ def _without_overlaps(regions: list[Pane]) -> list[Pane]:
     """Of regions that cover the same pixels the largest stays, with no scale if theirs disagree."""
     kept: list[Pane] = []
     for region in sorted(regions, key=lambda each: -each.box.area):
-        over = [
-            n for n, each in enumerate(kept) if each.box.intersection(region.box).area > region.box.area / 2
-        ]
+        over = [n for n, each in enumerate(kept) if each.box.intersection(region.box).area > region.box.area / 2]
         if not over:
             kept.append(region)
         elif region.spacing not in (None, kept[over[0]].spacing):
