@@ -70,9 +70,7 @@ def bearer(site):
 
     def headers(role="client"):
         with site.database.write() as session:
-            return {
-                "Authorization": f"Bearer {create_token(session, name=f'{role}-{next(numbers)}', role=role)}"
-            }
+            return {"Authorization": f"Bearer {create_token(session, name=f'{role}-{next(numbers)}', role=role)}"}
 
     return headers
 

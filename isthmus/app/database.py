@@ -11,6 +11,7 @@ from sqlalchemy import JSON, DateTime, Dialect, MetaData, TypeDecorator, create_
 from sqlalchemy.orm import DeclarativeBase, Session
 
 from isthmus.app.settings import Settings
+from isthmus.app.storage import Storage
 
 BUSY_SECONDS = 30
 
@@ -50,7 +51,7 @@ class Database:
         if settings.database_url:
             url = make_url(settings.database_url.get_secret_value())
         else:
-            url = make_url("sqlite://").set(database=str(settings.data_dir / "isthmus.db"))
+            url = make_url("sqlite://").set(database=str(Storage(settings.data_dir).sqlite_file))
         self.is_sqlite = url.get_backend_name() == "sqlite"
         if url.get_backend_name() in ("postgres", "postgresql"):
             url = url.set(drivername="postgresql+psycopg")

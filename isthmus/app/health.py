@@ -18,9 +18,7 @@ def obstacle(service: Service) -> str | None:
     """What stands in the way, in words that anyone may read."""
     try:
         with service.database.read() as session:
-            worker = session.scalar(
-                select(Worker.name).where(Worker.lane == "quick", Worker.lease_until > now())
-            )
+            worker = session.scalar(select(Worker.name).where(Worker.lane == "quick", Worker.lease_until > now()))
         has_model = NODULE_TASK in active_bundles(service)
     except SQLAlchemyError:
         return "The database cannot be reached."

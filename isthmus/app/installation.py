@@ -31,10 +31,8 @@ def open_site(settings: Settings | None = None) -> Site:
     try:
         site = Site.connect(settings or read_settings())
     except (ArgumentError, ValueError):
-        raise SetupError(
-            "ISTHMUS_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME."
-        ) from None
-    site.storage.prepare()
+        raise SetupError("ISTHMUS_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME.") from None
+    site.storage.prepare(with_sqlite=not site.settings.database_url)
     with (site.storage.root / "setup.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:

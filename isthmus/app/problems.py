@@ -24,9 +24,7 @@ class Problem(Exception):
         self.status, self.detail, self.headers = status, detail, headers
 
     def response(self) -> Response:
-        document = ProblemDocument(
-            title=HTTPStatus(self.status).phrase, status=self.status, detail=self.detail
-        )
+        document = ProblemDocument(title=HTTPStatus(self.status).phrase, status=self.status, detail=self.detail)
         return Response(document.model_dump_json(), self.status, self.headers, MEDIA_TYPE)
 
 

@@ -25,6 +25,10 @@ class Storage:
     def models(self) -> Path:
         return self.root / "models"
 
+    @property
+    def sqlite_file(self) -> Path:
+        return self.root / "isthmus.db"
+
     def case_folder(self, case_id: str) -> Path:
         return self.cases / case_id[:2] / case_id
 
@@ -32,13 +36,16 @@ class Storage:
         """One for each attempt, so that a worker which lost its lease cannot touch the next one's files."""
         return self.case_folder(case_id) / f"job-{job_id}-{attempt}"
 
-    def prepare(self) -> None:
+    def prepare(self, *, with_sqlite: bool) -> None:
         try:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if self.root.stat().st_mode & 0o077:
+            # A folder that holds other things may be shared on purpose, so there only ours are closed.
+            if self.root.stat().st_uid == os.geteuid() and not any(self.root.iterdir()):
                 self.root.chmod(0o700)
             for folder in (self.incoming, self.cases, self.models):
-                folder.mkdir(exist_ok=True)
+                folder.mkdir(mode=0o700, exist_ok=True)
+            if with_sqlite and not self.sqlite_file.exists():
+                self.sqlite_file.touch(mode=0o600)  # SQLite gives its journal the same mode.
             flush([self.root])
         except OSError as error:
             raise SetupError(

@@ -28,9 +28,7 @@ def queue_of(lane: Lane) -> str:
 
 def _url(settings: Settings) -> str:
     if not settings.broker_url:
-        raise SetupError(
-            "A separate worker needs ISTHMUS_BROKER_URL. Without it, `isthmus serve` runs its own."
-        )
+        raise SetupError("A separate worker needs ISTHMUS_BROKER_URL. Without it, `isthmus serve` runs its own.")
     return settings.broker_url.get_secret_value()
 
 

@@ -40,7 +40,7 @@ def work(settings: Settings, lane: Lane, processes: int) -> int:
                 redis.publish(ENDED_CHANNEL, case_id)
 
         runner = Runner(Site.connect(settings), lane, f"{name_prefix}{os.getpid()}", tell_servers)
-        runner.start()
+        runner.prepare()
 
     @celery.task(name=TASK)
     def run_next() -> None:

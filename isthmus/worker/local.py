@@ -91,9 +91,7 @@ class Supervisor:
                 # A service manager stops a service by sending SIGTERM to each of its processes.
                 crashed = not self._stopped.is_set() and exit_status != -signal.SIGTERM
                 if crashed:
-                    log.warning(
-                        "The %s worker ended with status %d; starting another.", self._lane, exit_status
-                    )
+                    log.warning("The %s worker ended with status %d; starting another.", self._lane, exit_status)
                 for case_id in recover_workers(self._site, self._name, strike=crashed):
                     self._on_job_end(case_id)
             except (OSError, SQLAlchemyError):

@@ -28,10 +28,7 @@ def work(lane: Lane, name: str, server: socket.socket) -> None:
         os._exit(0)  # The server is gone, however it went. Its successor takes up the job.
 
     threading.Thread(target=listen, daemon=True).start()
-    runner = Runner(
-        Site.connect(Settings()), lane, name, lambda case_id: server.sendall(f"{case_id}\n".encode())
-    )
-    runner.start()
+    runner = Runner(Site.connect(Settings()), lane, name, lambda case_id: server.sendall(f"{case_id}\n".encode()))
     while True:
         announced.clear()
         if not runner.run_next():

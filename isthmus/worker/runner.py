@@ -18,6 +18,7 @@ from isthmus.app.registry.versions import active_bundles
 from isthmus.app.site import Site
 from isthmus.app.storage import flush_folder, remove
 from isthmus.models.analysis import analyse
+from isthmus.models.bundle import BundleError
 from isthmus.models.request import Request
 from isthmus.models.runtime import Model, load_model
 
@@ -33,13 +34,26 @@ class Runner:
     def __init__(self, site: Site, lane: Lane, name: str, on_job_end: Callable[[str], None]) -> None:
         self._site, self._lane, self._name, self._on_job_end = site, lane, name, on_job_end
         self._models: dict[str, Model] = {}
+        self._ready = False
         self._claim: Claim | None = None
         self._stopped = threading.Event()
         self._renewer = threading.Thread(target=self._renew_leases, name="leases", daemon=True)
 
-    def start(self) -> None:
-        self._load_active_models()
-        self._renewer.start()
+    def prepare(self) -> None:
+        """Load the active models that are not loaded yet. Only with them does this worker count as ready."""
+        loaded = {model.bundle.folder: model for model in self._models.values()}
+        threads = self._site.settings.worker_threads
+        try:
+            self._models = {
+                task: loaded.get(bundle.folder) or load_model(bundle, threads=threads)
+                for task, bundle in active_bundles(self._site).items()
+            }
+        except BundleError:
+            self._ready = False
+            raise
+        self._ready = True
+        if not self._renewer.ident:
+            self._renewer.start()
 
     def stop(self) -> None:
         self._stopped.set()
@@ -48,7 +62,7 @@ class Runner:
     def run_next(self) -> bool:
         """False when there is nothing more to do for now. The sweeper announces whatever is left queued."""
         try:
-            self._load_active_models()
+            self.prepare()
             self._claim = claims.claim_next(self._site, self._lane, self._name)
             return self._attempt(self._claim) if self._claim else False
         except OperationalError:
@@ -82,13 +96,6 @@ class Runner:
         if not claims.finish(self._site, claim, result, {b.manifest.version: b.checksum for b in bundles}):
             remove(claim.derived_folder)
 
-    def _load_active_models(self) -> None:
-        loaded = {model.bundle.folder: model for model in self._models.values()}
-        self._models = {
-            task: loaded.get(bundle.folder) or load_model(bundle, threads=self._site.settings.worker_threads)
-            for task, bundle in active_bundles(self._site).items()
-        }
-
     def _progress_recorder(self, claim: Claim) -> Callable[[float], None]:
         due = time.monotonic() + PROGRESS_SECONDS
 
@@ -104,9 +111,7 @@ class Runner:
     def _time_limit(self) -> Iterator[None]:
         """Ends the whole process, which also works when a decoder hangs in C code."""
         settings = self._site.settings
-        seconds = (
-            settings.slow_job_limit_seconds if self._lane == "slow" else settings.quick_job_limit_seconds
-        )
+        seconds = settings.slow_job_limit_seconds if self._lane == "slow" else settings.quick_job_limit_seconds
         faulthandler.dump_traceback_later(seconds, exit=True, file=STDERR)
         try:
             yield
@@ -116,7 +121,8 @@ class Runner:
     def _renew_leases(self) -> None:
         while not self._stopped.is_set():
             try:
-                claims.renew(self._site, self._name, self._lane, self._claim)
+                if self._ready:
+                    claims.renew(self._site, self._name, self._lane, self._claim)
             except Exception:
                 log.exception("The lease could not be renewed.")
             self._stopped.wait(self._site.settings.beat_seconds)

@@ -52,6 +52,4 @@ def release(server):
 
 
 def stored_files(data_dir):
-    return sorted(
-        path for name in ("cases", "incoming") for path in (data_dir / name).rglob("*") if path.is_file()
-    )
+    return sorted(path for name in ("cases", "incoming") for path in (data_dir / name).rglob("*") if path.is_file())

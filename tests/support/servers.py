@@ -109,9 +109,7 @@ class Server(Process):
         return (reply := self.health()) and reply.status_code == 200
 
     def run(self, *arguments):
-        return subprocess.run(
-            [self.isthmus, *arguments], env=self.env, capture_output=True, text=True, timeout=90
-        )
+        return subprocess.run([self.isthmus, *arguments], env=self.env, capture_output=True, text=True, timeout=90)
 
     def token(self, role="client"):
         done = self.run("token", "create", "--name", f"{role}-{uuid.uuid4().hex[:8]}", "--role", role)

@@ -14,7 +14,7 @@ class ThreadDispatcher:
 
     def start(self, on_job_end):
         self._runner = Runner(self.site, "quick", "thread", on_job_end)
-        self._runner.start()
+        self._runner.prepare()
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 

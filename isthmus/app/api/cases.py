@@ -1,5 +1,5 @@
 import asyncio
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Path, Query, Request, Response
@@ -26,9 +26,7 @@ Wait = Annotated[
 ]
 IdempotencyKey = Annotated[
     str | None,
-    Header(
-        min_length=1, max_length=255, description="A retry with the same key and files gets the same case"
-    ),
+    Header(min_length=1, max_length=255, description="A retry with the same key and files gets the same case"),
 ]
 RowId = Annotated[int, Path(ge=1, lt=2**31)]
 
@@ -49,9 +47,7 @@ router = APIRouter(prefix="/api/v1/cases", tags=["Cases"])
 @router.post(
     "",
     status_code=201,
-    openapi_extra={
-        "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": UPLOAD_FORM}}}
-    },
+    openapi_extra={"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": UPLOAD_FORM}}}},
 )
 async def create_case(
     request: Request,
@@ -62,11 +58,14 @@ async def create_case(
     idempotency_key: IdempotencyKey = None,
 ) -> CaseView:
     """Pictures, DICOM files or zips of them make one case. It is durable before the reply is sent."""
-    with closing(Upload(service)) as upload:
+    upload = Upload(service)
+    try:
         await receive_form(request, upload)
         case_id = await run_in_threadpool(
             creation.create_case, service, caller, upload, idempotency_key=idempotency_key
         )
+    finally:
+        await run_in_threadpool(upload.close)  # Removing a large zip takes a while.
     response.headers["Location"] = f"{router.prefix}/{case_id}"
     return await _case_within(service, caller, case_id, wait)
 

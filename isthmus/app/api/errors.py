@@ -31,9 +31,7 @@ def as_problem(error: Exception) -> Problem:
         case ClientDisconnect():
             return Problem(400, "The request was cut off.")
         case OperationalError() | PoolTimeoutError():
-            return Problem(
-                503, "The database is not available. Try again shortly.", headers={"Retry-After": "5"}
-            )
+            return Problem(503, "The database is not available. Try again shortly.", headers={"Retry-After": "5"})
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
             return Problem(507, "The server's disk is full, so nothing was stored. Tell your administrator.")
     return Problem(500, "Something went wrong on the server. Its log says where.")

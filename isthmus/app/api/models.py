@@ -51,9 +51,7 @@ def get_prevalence(service: CurrentService) -> dict[str, float]:
 
 
 @router.put("/prevalence/{task}")
-def set_prevalence(
-    service: CurrentService, task: str, value: Annotated[float, Body(embed=True)]
-) -> dict[str, float]:
+def set_prevalence(service: CurrentService, task: str, value: Annotated[float, Body(embed=True)]) -> dict[str, float]:
     """For admins. `value` is a share, such as 0.1 for 10%. Every result is restated; no zone changes."""
     prevalence.set_prevalence(service, task, value)
     return prevalence.get_prevalence(service)

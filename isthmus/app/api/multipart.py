@@ -67,9 +67,7 @@ class FormReader:
         elif field == b"labs" and self._labs is None:
             self._labs = bytearray()
         else:
-            raise Problem(
-                422, "The form takes files in `files`, repeated, and optionally JSON in one `labs`."
-            )
+            raise Problem(422, "The form takes files in `files`, repeated, and optionally JSON in one `labs`.")
 
     def _on_data(self, data: bytes, start: int, end: int) -> None:
         if self._in_file:

@@ -24,9 +24,7 @@ from isthmus.models.inputs.source import Source
 from isthmus.models.simulation.ultrasound import sample_picture
 
 
-def create_case(
-    service: Service, caller: Caller, upload: Upload, *, idempotency_key: str | None = None
-) -> str:
+def create_case(service: Service, caller: Caller, upload: Upload, *, idempotency_key: str | None = None) -> str:
     """The id of the new case, which is durable by now, or of the one that this key made before."""
     upload.end_file()
     if not upload.files:
@@ -67,9 +65,7 @@ def rerun_input(
         if not stored or stored.case_id != case_id:
             raise Problem(404, "The case has no such input.")
         lane = _lane(stored.kind)
-        session.add(
-            Job(case_id=case_id, input_id=input_id, lane=lane, options=_options(options, case.simulated))
-        )
+        session.add(Job(case_id=case_id, input_id=input_id, lane=lane, options=_options(options, case.simulated)))
     service.dispatcher.announce(lane, 1)
 
 
@@ -81,25 +77,17 @@ def _options(chosen: Mapping[str, JsonValue], simulated: bool) -> dict[str, Json
     return {**chosen, "sample": True} if simulated else dict(chosen)
 
 
-def _earlier_case(
-    service: Service, caller: Caller, upload: Upload, idempotency_key: str | None
-) -> str | None:
+def _earlier_case(service: Service, caller: Caller, upload: Upload, idempotency_key: str | None) -> str | None:
     if idempotency_key is None:
         return None
     with service.database.read() as session:
-        case = session.scalar(
-            select(Case).where(Case.owner_id == caller.id, Case.idempotency_key == idempotency_key)
-        )
+        case = session.scalar(select(Case).where(Case.owner_id == caller.id, Case.idempotency_key == idempotency_key))
     if case and case.upload_sha256 != upload.fingerprint():
-        raise Problem(
-            422, "This Idempotency-Key was used for another upload. Give each case a key of its own."
-        )
+        raise Problem(422, "This Idempotency-Key was used for another upload. Give each case a key of its own.")
     return case.id if case else None
 
 
-def _store(
-    service: Service, caller: Caller, upload: Upload, *, idempotency_key: str | None, simulated: bool
-) -> None:
+def _store(service: Service, caller: Caller, upload: Upload, *, idempotency_key: str | None, simulated: bool) -> None:
     case_id = upload.case_id
     case = {
         "id": case_id,
@@ -112,9 +100,7 @@ def _store(
     }
     sources = gather_sources(upload.files, upload.scratch)
     if not sources:
-        raise Problem(
-            422, "The upload holds nothing to analyse. Send pictures, DICOM files or a zip of them."
-        )
+        raise Problem(422, "The upload holds nothing to analyse. Send pictures, DICOM files or a zip of them.")
     paths = dict.fromkeys(file.path for source in sources for file in source.files)
     stored_names = {path: f"input-{number}" for number, path in enumerate(paths)}
     inputs = [

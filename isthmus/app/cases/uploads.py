@@ -45,9 +45,7 @@ class Upload:
     def begin_file(self, name: str) -> None:
         self.end_file()
         if len(self.files) == MAX_FILES:
-            raise Problem(
-                413, f"A case holds at most {MAX_FILES:,} files. Split the upload into several cases."
-            )
+            raise Problem(413, f"A case holds at most {MAX_FILES:,} files. Split the upload into several cases.")
         self.files.append(NamedFile(name=name, path=self.scratch / f"upload-{len(self.files)}"))
         self._file = self.files[-1].path.open("xb")
 
@@ -81,9 +79,7 @@ class Upload:
 
 
 def too_large() -> Problem:
-    return Problem(
-        413, f"An upload holds at most {MAX_UPLOAD_BYTES / 2**20:,.0f} MiB. Send fewer files at once."
-    )
+    return Problem(413, f"An upload holds at most {MAX_UPLOAD_BYTES / 2**20:,.0f} MiB. Send fewer files at once.")
 
 
 def sweep_uploads(site: Site) -> None:

@@ -19,9 +19,7 @@ def sweep(service: Service) -> None:
     for case_id in recover_expired(service):
         service.waiters.wake(case_id)
     with service.database.read() as session:
-        queued = session.execute(
-            select(Job.lane, func.count()).where(Job.state == "queued").group_by(Job.lane)
-        )
+        queued = session.execute(select(Job.lane, func.count()).where(Job.state == "queued").group_by(Job.lane))
         for lane, jobs in queued.all():
             messages = service.dispatcher.messages_waiting(lane)
             if messages is not None and messages < jobs:

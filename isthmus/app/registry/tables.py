@@ -10,9 +10,7 @@ class ModelVersion(Base):
     """A bundle in the data directory. Results name it by `version` alone, so that is unique over tasks."""
 
     __tablename__ = "model_versions"
-    __table_args__ = (
-        Index(None, "task", unique=True, sqlite_where=text("active"), postgresql_where=text("active")),
-    )
+    __table_args__ = (Index(None, "task", unique=True, sqlite_where=text("active"), postgresql_where=text("active")),)
 
     version: Mapped[str] = mapped_column(String(64), primary_key=True)
     task: Mapped[str] = mapped_column(String(64))

@@ -18,9 +18,7 @@ log = logging.getLogger(__name__)
 
 def list_versions(site: Site) -> list[ModelVersion]:
     with site.database.read() as session:
-        return list(
-            session.scalars(select(ModelVersion).order_by(ModelVersion.task, ModelVersion.created_at))
-        )
+        return list(session.scalars(select(ModelVersion).order_by(ModelVersion.task, ModelVersion.created_at)))
 
 
 def get_version(site: Site, version: str) -> ModelVersion:
@@ -54,9 +52,7 @@ def add_version(site: Site, bundle: Bundle) -> None:
     if known.get(manifest.version) == bundle.checksum:
         return
     if manifest.version in known:
-        raise Problem(
-            409, f"Another model is already called {manifest.version}. Give this one a new version."
-        )
+        raise Problem(409, f"Another model is already called {manifest.version}. Give this one a new version.")
     folder = site.storage.models / bundle.checksum
     remove(folder)  # An interrupted copy.
     folder.mkdir()
@@ -89,8 +85,6 @@ def add_shipped(site: Site) -> None:
         try:
             add_version(site, bundle)
         except Problem:
-            log.warning(
-                "This site keeps its own %s, which differs from the shipped one.", bundle.manifest.version
-            )
+            log.warning("This site keeps its own %s, which differs from the shipped one.", bundle.manifest.version)
         if not any(row.active and row.task == bundle.manifest.task for row in list_versions(site)):
             activate(site, bundle.manifest.version)

@@ -1,0 +1,117 @@
+"""SQLite and the server's own worker, as real processes."""
+
+import os
+import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.cases import CASES, FAULTS, finished, holder, post_case, release, stored_files
+from tests.support.servers import Server, eventually, is_running
+
+
+@pytest.fixture
+def server(tmp_path):
+    with Server(tmp_path, PYTHONPATH=FAULTS, ISTHMUS_LEASE_SECONDS="6") as server:
+        yield server
+
+
+def test_a_file_that_kills_its_worker_fails_alone_and_no_log_names_it(server):
+    with server.client() as client:
+        case = post_case(client, "Planted crash.png", "Planted raise.png", "Planted.png", wait=90)
+        client.get(f"{CASES}/Planted?name=Planted")
+        client.get("/Planted")
+
+    assert case["status"] == "done"
+    assert [each["status"] for each in case["inputs"]] == ["failed", "failed", "done"]
+    assert "3 times" in case["results"][0]["reason"]
+    assert case["results"][2]["frames"] == 1
+    log = server.output()
+    assert (log.count("ended with status -9"), log.count("ValueError at")) == (3, 3)
+    assert f"POST {CASES} 201" in log
+    assert "Planted" not in log
+
+
+def test_a_job_outlives_restarts_and_killed_workers_and_leaves_no_stray_file(server):
+    with server.client() as client:
+        case = post_case(client, "hold.png")
+        for attempt in (1, 2):
+            os.kill(holder(server, attempt), signal.SIGKILL)
+
+        # One more strike would fail it.
+        worker = holder(server, 3)
+        server.process.kill()
+        server.process.wait()
+        eventually(lambda: not is_running(worker), "the worker to end with its server")
+        server.start()
+        holder(server, 4)
+        with ThreadPoolExecutor() as pool:
+            waiting = pool.submit(post_case, client, wait=100)
+            eventually(lambda: len(client.get(CASES).json()["cases"]) == 2, "the second case")
+            server.stop()
+            assert waiting.result()["status"] == "queued"
+        release(server)
+        server.start()
+
+        assert [each["status"] for each in finished(client, case)["inputs"]] == ["done"]
+        assert finished(client, waiting.result())["status"] == "done"
+    assert {path.parent.name for path in stored_files(server.data_dir) if path.name == "half-done"} == {"job-1-5"}
+
+
+def test_a_slow_job_shows_progress_and_holds_up_no_quick_one(server):
+    with server.client() as client:
+        slow = post_case(client, "slow hold.png")
+        eventually(lambda: client.get(f"{CASES}/{slow['id']}").json()["inputs"][0]["progress"] == 0.5, "progress")
+
+        assert post_case(client, wait=60)["status"] == "done"
+        assert client.get(f"{CASES}/{slow['id']}").json()["status"] == "running"
+        release(server)
+        assert finished(client, slow)["status"] == "done"
+
+
+def test_a_job_that_hangs_is_given_up(tmp_path):
+    with (
+        Server(tmp_path, PYTHONPATH=FAULTS, ISTHMUS_QUICK_JOB_LIMIT_SECONDS="0.3") as server,
+        server.client() as client,
+    ):
+        case = post_case(client, "hold.png", wait=90)
+
+    assert case["status"] == "failed"
+    assert "ran out of time" in case["inputs"][0]["error"]
+
+
+def begin_upload(server, authorization):
+    """Sends the start of a body that never ends."""
+    connection = socket.create_connection(("127.0.0.1", int(server.url.rpartition(":")[2])), timeout=30)
+    connection.sendall(
+        f"POST {CASES} HTTP/1.1\r\nHost: localhost\r\nAuthorization: {authorization}\r\n"
+        "Content-Type: multipart/form-data; boundary=b\r\nContent-Length: 100000000\r\n\r\n"
+        '--b\r\nContent-Disposition: form-data; name="files"; filename="a.png"\r\n\r\n'.encode()
+    )
+    return connection
+
+
+def test_unfinished_uploads_leave_nothing(server):
+    authorization = f"Bearer {server.token()}"
+
+    def on_disk():
+        return any(path.name == "upload-0" for path in stored_files(server.data_dir))
+
+    with begin_upload(server, "Bearer wrong") as connection:
+        assert connection.recv(12) == b"HTTP/1.1 401"
+
+    with begin_upload(server, authorization) as connection:
+        connection.sendall(bytes(3 * 2**20))
+        eventually(on_disk, "the upload to reach the disk")
+    eventually(lambda: not stored_files(server.data_dir), "the dropped upload to go")
+
+    with begin_upload(server, authorization) as connection:
+        connection.sendall(bytes(3 * 2**20))
+        eventually(on_disk, "the upload to reach the disk")
+        server.kill()
+    server.start()
+    eventually(lambda: not stored_files(server.data_dir), "the killed server's upload to go")
+
+    second = server.run("serve", "--port", "0")
+    assert (second.returncode, "already serving" in second.stderr) == (1, True)
