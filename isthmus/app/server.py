@@ -14,7 +14,7 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise SetupError(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from None
+        raise SetupError(f"Cannot listen: {error.strerror}. Choose another --port or --host.") from None
 
 
 def url_of(listener: socket.socket) -> str:

@@ -1,22 +1,18 @@
 """The commands that run the service."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Annotated, Literal
 
 import typer
 
+from isthmus.cli.terminal import plain_errors
 
-@contextmanager
-def explaining_setup_errors() -> Iterator[None]:
+
+def explaining_setup_errors() -> AbstractContextManager[None]:
     from isthmus.app.problems import SetupError
     from isthmus.models.bundle import BundleError
 
-    try:
-        yield
-    except (SetupError, BundleError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(1) from None
+    return plain_errors(SetupError, BundleError)
 
 
 def serve(
