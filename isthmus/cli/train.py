@@ -55,6 +55,9 @@ def train(
     out: Annotated[Path, typer.Option(help="The new bundle's folder.", file_okay=False, resolve_path=True)],
     minutes: Annotated[float | None, typer.Option(min=0.01, help="Shorten training to end in this time.")] = None,
     version: Annotated[str | None, typer.Option(help="The model's name. [default: recipe, date and time]")] = None,
+    folds: Annotated[
+        int | None, typer.Option(min=1, help="Cross-validate; 1 holds out one set. [default: the recipe's scheme]")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Train, calibrate and evaluate a model, and write its bundle. Run it again to resume."""
@@ -78,7 +81,7 @@ def train(
         with progress_bars() as report:
             run = Run(checkpoints=checkpoints, deadline=deadline, seed=seed, report=report)
             name = version or f"{recipe}-{time.strftime('%Y%m%d-%H%M%S')}"
-            bundle = pipeline.train(RECIPES[recipe], cases, out, run, name)
+            bundle = pipeline.train(RECIPES[recipe], cases, out, run, name, folds)
     shutil.rmtree(checkpoints)
     typer.echo(f"Wrote {bundle.manifest.version} to {out}")
     for cohort in bundle.evidence.cohorts:

@@ -1,6 +1,7 @@
 """A model version: one self-describing, checksummed folder whose files run no code."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, m
 
 from isthmus.models.evidence.calibration import Calibration
 from isthmus.models.evidence.summary import Evidence
-from isthmus.models.evidence.zones import ZoneEdges
+from isthmus.models.evidence.zones import Zone, ZoneEdges
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -77,6 +78,11 @@ class Manifest(Part):
     @property
     def cohort_prevalence(self) -> float | None:
         return self.priors[self.classes.index(self.positive_class)] if self.positive_class else None
+
+    def zone_of(self, cohort_probabilities: Sequence[float]) -> Zone | None:
+        if not (self.zone_edges and self.positive_class):
+            return None
+        return self.zone_edges.zone_of(cohort_probabilities[self.classes.index(self.positive_class)])
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What an analysis gives: the JSON of `isthmus analyze`, of REST and of the result table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -31,12 +31,59 @@ class Inspection(Frozen):
         return [str(self.kind)]
 
 
+class Opinion(Frozen):
+    """One model's answer to one question."""
+
+    task: str
+    model: str
+    simulated: bool = Field(description="True if the model was trained on simulated data")
+    probabilities: dict[str, float] = Field(description="By class; at `prevalence`, or else the cohort's")
+    cohort_probabilities: dict[str, float] = Field(description="At the training cohort's class shares")
+    positive_class: str | None = Field(description="What the zone and the prevalences refer to")
+    prevalence: float | None = Field(None, description="The site's, once an admin has set it for this task")
+    cohort_prevalence: float | None
+    zone: Zone | None
+    votes: dict[str, dict[str, float]] = Field(description="Each ensemble member's `probabilities`")
+
+    def at_prevalence(self, new: float | None) -> Self:
+        old = self.prevalence or self.cohort_prevalence
+        if old is None or new is None:
+            return self
+
+        def restated(by_class: Mapping[str, float]) -> dict[str, float]:
+            positive = shift_prevalence(by_class[str(self.positive_class)], old=old, new=new)
+            return {name: positive if name == self.positive_class else 1 - positive for name in by_class}
+
+        votes = {member: restated(vote) for member, vote in self.votes.items()}
+        return self.model_copy(
+            update={"probabilities": restated(self.probabilities), "votes": votes, "prevalence": new}
+        )
+
+
+class Unanswered(Frozen):
+    task: str
+    model: str | None = Field(None, description="The model that refused; null where the site has none")
+    reason: str
+
+
 class Result(Inspection):
     """What was read from one input, and what the models make of it."""
 
+    opinions: list[Opinion] = []
+    unanswered: list[Unanswered] = Field([], description="The questions that got no probability, and why")
+
+    def with_answers(self, answers: Sequence[Opinion | Unanswered]) -> Self:
+        return self.model_copy(
+            update={
+                "opinions": [each for each in answers if isinstance(each, Opinion)],
+                "unanswered": [each for each in answers if isinstance(each, Unanswered)],
+            }
+        )
+
     def at_prevalence(self, prevalence_by_task: Mapping[str, float]) -> Self:
         """The same result with its probabilities restated for a site. Zones do not move."""
-        return self
+        opinions = [each.at_prevalence(prevalence_by_task.get(each.task)) for each in self.opinions]
+        return self.model_copy(update={"opinions": opinions})
 
 
 class UltrasoundInspection(Inspection):
@@ -102,9 +149,10 @@ class UltrasoundResult(Result, UltrasoundInspection):
         return lines
 
     def at_prevalence(self, prevalence_by_task: Mapping[str, float]) -> Self:
+        result = super().at_prevalence(prevalence_by_task)
         old, new = self.prevalence, prevalence_by_task.get(NODULE_TASK)
-        if old is None or new is None or old == new or self.p_malignant is None:
-            return self
+        if old is None or new is None:
+            return result
 
         def restated(p_malignant: float, votes: Mapping[str, float]) -> dict[str, object]:
             return {
@@ -113,5 +161,5 @@ class UltrasoundResult(Result, UltrasoundInspection):
             }
 
         nodules = [each.model_copy(update=restated(each.p_malignant, each.votes)) for each in self.nodules]
-        overall = restated(self.p_malignant, self.votes)
-        return self.model_copy(update={**overall, "prevalence": new, "nodules": nodules})
+        overall = {} if self.p_malignant is None else restated(self.p_malignant, self.votes)
+        return result.model_copy(update={**overall, "prevalence": new, "nodules": nodules})

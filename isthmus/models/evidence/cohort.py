@@ -20,7 +20,7 @@ from isthmus.models.evidence.summary import (
     RocCurve,
     ZoneEvidence,
 )
-from isthmus.models.evidence.zones import ZONES, Zone, ZoneEdges
+from isthmus.models.evidence.zones import ZONES, Zone
 
 BAND_POINTS = 51
 
@@ -31,6 +31,7 @@ class Outcome:
 
     status: Literal["ok", "refused", "not_found"]
     probabilities: Sequence[float] | None = None  # By class, at the training cohort's priors.
+    zone: Zone | None = None
     measures: Mapping[str, float] = field(default_factory=dict)
 
 
@@ -99,7 +100,6 @@ def summarise_cohort(
     classes: Sequence[str],
     priors: Sequence[float],
     positive_class: str | None = None,
-    zone_edges: ZoneEdges | None = None,
 ) -> CohortEvidence:
     """`labels` index `classes`, and every class must occur."""
     statuses = np.array([outcome.status for outcome in outcomes])
@@ -116,10 +116,10 @@ def summarise_cohort(
 
     zones: dict[Zone, ZoneEvidence] = {}
     edges: dict[Edge, EdgeEvidence] = {}
-    if zone_edges and positive_class:
+    if positive_class:
         positive = labels == classes.index(positive_class)
-        placed = np.array([zone_edges.zone_of(p) for p in probabilities[:, classes.index(positive_class)]])
-        zones = {zone: _zone_evidence(positive, judged & (placed == zone)) for zone in ZONES}
+        placed = np.array([outcome.zone for outcome in outcomes])
+        zones = {zone: _zone_evidence(positive, placed == zone) for zone in ZONES}
         edges = {
             "low_below": _edge_evidence(positive[judged], placed[judged] != "low"),
             "high_from": _edge_evidence(positive[judged], placed[judged] == "high"),

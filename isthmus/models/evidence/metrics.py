@@ -72,8 +72,8 @@ class Ranking:
 
     @property
     def auc(self) -> np.ndarray:
-        from_origin = (np.pad(rate, ((0, 0), (1, 0))) for rate in (self.true_positive_rate, self.false_positive_rate))
-        return np.trapezoid(*from_origin, axis=1)
+        y, x = (np.pad(rate, ((0, 0), (1, 0))) for rate in (self.true_positive_rate, self.false_positive_rate))
+        return np.asarray(np.trapezoid(y, x, axis=1))
 
     @property
     def average_precision(self) -> np.ndarray:

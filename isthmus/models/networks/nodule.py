@@ -50,6 +50,7 @@ class NoduleFinder(nn.Module):
         self.encoder = _encoder(pretrained)
         self.to_16, self.to_8, self.to_4 = _Merge(320, 112, 128), _Merge(128, 40, 64), _Merge(64, 24, 32)
         self.nodule = nn.Conv2d(32, 1, 1)
+        self.nodule.bias = nn.Parameter(torch.tensor([-3.0]))  # Nodules cover about a twentieth of a scan.
         self.malignant = nn.Sequential(_convolution(128, 128), nn.Dropout2d(0.1), nn.Conv2d(128, 1, 1))
         self.thyroid = nn.Sequential(_convolution(320, 128), nn.AdaptiveAvgPool2d(1), nn.Conv2d(128, 1, 1))
 

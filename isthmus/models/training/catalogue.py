@@ -1,6 +1,7 @@
 """The recipes by name. Listing them needs no torch."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -8,6 +9,9 @@ class Recipe:
     name: str
     summary: str
     module: str  # Has `train(dataset: Dataset, run: Run) -> Draft`.
+    folds: int | Literal["leave_one_out"] = 1
+    least_seconds_per_fold: float = 60  # A time budget that leaves less gets fewer folds.
+    seconds_per_case: float = 0.03  # What scoring a held-out case takes from a time budget.
 
 
 RECIPES = {

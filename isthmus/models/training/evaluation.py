@@ -1,7 +1,9 @@
 """Measures a model on labelled cases, through the same code and graphs that serve it."""
 
 import csv
+import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ from isthmus.models.evidence.summary import CohortEvidence, CohortRole
 from isthmus.models.inputs.source import UnreadableError
 from isthmus.models.results import NODULE_TASK
 from isthmus.models.runtime import Model, load_model
+from isthmus.models.tasks.answering import RefusalError
 from isthmus.models.training.dataset import Case, Dataset, DatasetError, Split
 from isthmus.models.training.recipes.nodule.scoring import score_nodule_case
 from isthmus.models.training.run import Report, report_nothing
@@ -22,12 +25,15 @@ SCORERS: Mapping[str, Callable[[Case, Model], Outcome]] = {NODULE_TASK: score_no
 
 
 def score_cases(cases: Sequence[Case], model: Model, stage: str, report: Report) -> list[Outcome]:
-    outcomes = []
+    manifest, outcomes = model.bundle.manifest, []
     for case in cases:
         try:
-            outcomes.append(SCORERS[model.bundle.manifest.task](case, model))
-        except UnreadableError:
-            outcomes.append(Outcome(status="refused"))
+            outcome = SCORERS[manifest.task](case, model)
+        except (UnreadableError, RefusalError):
+            outcome = Outcome(status="refused")
+        outcomes.append(
+            replace(outcome, zone=manifest.zone_of(outcome.probabilities)) if outcome.probabilities else outcome
+        )
         report(stage, len(outcomes) / len(cases), None)
     return outcomes
 
@@ -35,6 +41,11 @@ def score_cases(cases: Sequence[Case], model: Model, stage: str, report: Report)
 def require_every_class(cases: Sequence[Case], classes: Sequence[str], where: str) -> None:
     if missing := set(classes) - {case.label for case in cases}:
         raise DatasetError(f"There is no {' and no '.join(sorted(missing))} case in {where}; every class is needed.")
+
+
+def require_training_cases(dataset: Dataset) -> None:
+    if len({case.label for case in dataset.split("train")}) < 2:
+        raise DatasetError("Training needs cases of at least two classes in the train split.")
 
 
 def label_indices(cases: Sequence[Case], classes: Sequence[str]) -> np.ndarray:
@@ -52,7 +63,6 @@ def cohort_evidence(
         classes=manifest.classes,
         priors=manifest.priors,
         positive_class=manifest.positive_class,
-        zone_edges=manifest.zone_edges,
     )
 
 
@@ -61,11 +71,11 @@ def write_scores(folder: Path, scored: Sequence[tuple[Case, Outcome]], classes: 
     measures = sorted({name for _, outcome in scored for name in outcome.measures})
     with (folder / SCORES).open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["case", "cohort", "split", "label", "status", *(f"p_{c}" for c in classes), *measures])
+        writer.writerow(["case", "cohort", "split", "label", "status", "zone", *(f"p_{c}" for c in classes), *measures])
         for case, outcome in scored:
-            probabilities = outcome.probabilities or [None] * len(classes)
+            probabilities = outcome.probabilities or [math.nan] * len(classes)
             described = case.fingerprint, case.source, case.split, classes.index(case.label), outcome.status
-            writer.writerow([*described, *probabilities, *map(outcome.measures.get, measures)])
+            writer.writerow([*described, outcome.zone, *probabilities, *map(outcome.measures.get, measures)])
 
 
 def evaluate(

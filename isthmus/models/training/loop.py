@@ -91,7 +91,7 @@ def _train(name: str, network: nn.Module, draw: DrawBatch, loss: Loss, plan: Pla
     network.to(device).train()
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d):
-            layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            layer.to(memory_format=torch.channels_last)
     average = ModelEmaV3(network, decay=0.998 if plan.average_weights else 0.0, use_warmup=True)
     optimiser = plan.optimiser(parameter for parameter in network.parameters() if parameter.requires_grad)
     peak_rates = [group["lr"] for group in optimiser.param_groups]

@@ -1,4 +1,4 @@
-"""Every recipe's way to a bundle: split, train, export, calibrate on `val`, measure on `test`, seal."""
+"""Every recipe's way to a bundle: split, train, export, calibrate, measure, seal."""
 
 import hashlib
 import importlib
@@ -10,39 +10,32 @@ from pathlib import Path
 import numpy as np
 
 from isthmus.models.bundle import Bundle, Manifest, TrainingData, seal
-from isthmus.models.evidence.calibration import Calibration, fit_calibration
-from isthmus.models.evidence.cohort import Outcome
-from isthmus.models.evidence.summary import Evidence
-from isthmus.models.evidence.zones import choose_zone_edges
+from isthmus.models.evidence.calibration import Calibration
+from isthmus.models.evidence.summary import CohortEvidence, CohortRole, Evidence
 from isthmus.models.runtime import load_model
 from isthmus.models.training import evaluation
+from isthmus.models.training.calibrating import Scored, calibrate, cross_fit, restate
 from isthmus.models.training.catalogue import Recipe
-from isthmus.models.training.dataset import Case, Dataset, DatasetError
+from isthmus.models.training.dataset import Case, Dataset
 from isthmus.models.training.export import export_network
 from isthmus.models.training.recipe import Draft
 from isthmus.models.training.run import Run
-from isthmus.models.training.splits import complete_splits
+from isthmus.models.training.splits import assign_folds, complete_splits, patient_groups
 
-# The shares of each class that a zone edge may leave on its wrong side: (training hospital, other hospital).
-# The low edge aims under its promise of 10% elsewhere, because it is set on few cases.
-POSITIVES_IN_LOW_ZONE = (0.025, 0.07)
-NEGATIVES_IN_HIGH_ZONE = (0.10, 0.15)
-# Kept back from a time budget for all that follows training.
-CLOSING_SECONDS, CLOSING_SECONDS_PER_CASE = 8.0, 0.03
+CLOSING_SECONDS = 5.0  # Kept back from a time budget for the evidence.
+FEWEST_FOLDS = 3
+NO_PATIENT_IDS = "The data names no patients, so one may stand on both sides of the split and flatter the evidence."
 
 
-def _uncalibrated_manifest(draft: Draft, dataset: Dataset, recipe: Recipe, version: str) -> Manifest:
+def _uncalibrated_manifest(draft: Draft, dataset: Dataset, recipe: Recipe) -> Manifest:
     training = [case for case in dataset.split("train") if case.label in draft.classes]
+    evaluation.require_every_class(training, draft.classes, "the train split")
     counts = np.bincount(evaluation.label_indices(training, draft.classes))
     unnamed = TrainingData(name=dataset.name, use="Training and evidence", credit="Not stated", terms="Not stated")
-    limits = [*draft.limits, *dataset.about.limits]
-    if any(case.patient is None for case in training):
-        limits.append(
-            "The data names no patients, so one may stand on both sides of the split and flatter the evidence."
-        )
+    anonymous = any(case.patient is None for case in training)
     return Manifest(
         task=draft.task,
-        version=version,
+        version=recipe.name,
         recipe=recipe.name,
         simulated=dataset.about.simulated,
         classes=list(draft.classes),
@@ -56,95 +49,101 @@ def _uncalibrated_manifest(draft: Draft, dataset: Dataset, recipe: Recipe, versi
         zone_edges=None,
         intended_use=draft.intended_use,
         minimum_age_years=draft.minimum_age_years,
-        limits=limits,
+        limits=[*draft.limits, *dataset.about.limits, *[NO_PATIENT_IDS] * anonymous],
         training_data=dataset.about.sources or [unnamed],
     )
 
 
-def _logits(outcome: Outcome) -> np.ndarray:
-    """Of an outcome from the uncalibrated model."""
-    return np.log(np.clip(np.asarray(outcome.probabilities), 1e-300, None))
-
-
-def _calibrated(manifest: Manifest, scored: Sequence[tuple[Case, Outcome]], home: set[str]) -> Manifest:
-    judged = [(case, outcome) for case, outcome in scored if case.split == "val" and outcome.status == "ok"]
-    cases = [case for case, _ in judged]
-    if {case.label for case in cases} != set(manifest.classes):
-        raise DatasetError(
-            "The trained model gave too few opinions on the val split to be calibrated. "
-            "Give it more time or more cases."
-        )
-    labels = evaluation.label_indices(cases, manifest.classes)
-    logits = np.array([_logits(outcome) for _, outcome in judged])
-    abroad = np.array([case.source not in home for case in cases], dtype=int)
-    calibration = fit_calibration(logits, labels, priors=np.array(manifest.priors), cohorts=abroad)
-
-    edges = None
-    if manifest.positive_class:
-        index, places = manifest.classes.index(manifest.positive_class), np.unique(abroad)
-        p_positive = calibration.probabilities(logits)[:, index]
-        edges = choose_zone_edges(
-            [(labels[abroad == place] == index, p_positive[abroad == place]) for place in places],
-            positives_in_low=[POSITIVES_IN_LOW_ZONE[place] for place in places],
-            negatives_in_high=[NEGATIVES_IN_HIGH_ZONE[place] for place in places],
-        )
-    return manifest.model_copy(update={"calibration": calibration, "zone_edges": edges})
-
-
-def _evidence(manifest: Manifest, scored: Sequence[tuple[Case, Outcome]], home: set[str]) -> Evidence:
-    tested = [(case, outcome) for case, outcome in scored if case.split == "test"]
-    cohorts = []
-    for at_home in (True, False):
-        if cohort := [pair for pair in tested if (pair[0].source in home) == at_home]:
-            cases, outcomes = zip(*cohort, strict=True)
-            name = ", ".join(sorted({case.source for case in cases}))
-            evaluation.require_every_class(cases, manifest.classes, f"the test split of {name}")
-            role = "same_hospital" if at_home else "other_hospital"
-            cohorts.append(evaluation.cohort_evidence(cases, outcomes, manifest, name, role))  # type: ignore[arg-type]
-    return Evidence(cohorts=cohorts)
-
-
-def _make_bundle(draft: Draft, manifest: Manifest, dataset: Dataset, folder: Path, run: Run) -> None:
-    for name, network in draft.networks.items():
-        export_network(network.module, network.input_shapes, folder, name)
-    model = load_model(seal(folder, manifest, Evidence(cohorts=[])), device="cpu")
-    labelled = [case for case in dataset.cases if case.label in manifest.classes]
-    held_out = [case for case in labelled if case.split != "train"]
-    home = {case.source for case in labelled if case.split == "train"}
-    scored = list(zip(held_out, evaluation.score_cases(held_out, model, "evaluate", run.report), strict=True))
-
-    manifest = _calibrated(manifest, scored, home)
-    for index, (case, outcome) in enumerate(scored):
-        if outcome.status == "ok":
-            probabilities = manifest.calibration.probabilities(_logits(outcome)).tolist()
-            scored[index] = case, replace(outcome, probabilities=probabilities)
-    evaluation.write_scores(folder, scored, manifest.classes)
-    seen = sorted({case.fingerprint for case in dataset.cases if case.split != "test"})
-    (folder / evaluation.SEEN).write_text("\n".join(seen) + "\n")
-    seal(folder, manifest, _evidence(manifest, scored, home))
-
-
-def _signature(recipe: Recipe, dataset: Dataset, seed: int) -> str:
+def _signature(recipe: Recipe, dataset: Dataset, run: Run) -> str:
     """Checkpoints belong to one recipe on one set of training cases; with any other they would leak or mislead."""
     cases = sorted((case.fingerprint, case.label, str(case.box)) for case in dataset.split("train"))
-    return hashlib.sha256(repr((recipe.name, seed, cases)).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr((recipe.name, run.seed, run.initial_weights, cases)).encode()).hexdigest()[:16]
 
 
-def train(recipe: Recipe, dataset: Dataset, out: Path, run: Run, version: str) -> Bundle:
-    """Writes the bundle to the new folder `out`. Called again after an interruption, it resumes."""
-    dataset = complete_splits(dataset)
-    held_out = len(dataset.cases) - len(dataset.split("train"))
-    closing = min(CLOSING_SECONDS + CLOSING_SECONDS_PER_CASE * held_out, run.seconds_left / 2)
-    checkpoints = run.checkpoints / _signature(recipe, dataset, run.seed)
-    checkpoints.mkdir(parents=True, exist_ok=True)
-    training = replace(run, checkpoints=checkpoints, deadline=run.deadline - closing)
-    draft = importlib.import_module(recipe.module).train(dataset, training)
+def _train_and_score(
+    recipe: Recipe, dataset: Dataset, held_out: Sequence[Case], run: Run
+) -> tuple[Bundle, list[Scored]]:
+    """An uncalibrated bundle from the `train` split, and what its exported graphs make of `held_out`."""
+    checkpoints = run.checkpoints / _signature(recipe, dataset, run)
+    folder = checkpoints / "bundle"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    scoring_seconds = min(recipe.seconds_per_case * len(held_out), run.seconds_left / 2)
+    training = replace(run, checkpoints=checkpoints, deadline=run.deadline - scoring_seconds)
+    draft: Draft = importlib.import_module(recipe.module).train(dataset, training)
 
-    staged = checkpoints / "bundle"
-    shutil.rmtree(staged, ignore_errors=True)
-    staged.mkdir()
-    _make_bundle(draft, _uncalibrated_manifest(draft, dataset, recipe, version), dataset, staged, run)
+    for name, network in draft.networks.items():
+        export_network(network.module, network.input_shapes, folder, name)
+    for name, content in draft.files.items():
+        (folder / name).write_bytes(content)
+    bundle = seal(folder, _uncalibrated_manifest(draft, dataset, recipe), Evidence(cohorts=[]))
+    cases = [case for case in held_out if case.label in draft.classes]
+    outcomes = evaluation.score_cases(cases, load_model(bundle, device="cpu"), "evaluate", run.report)
+    home = {case.source for case in dataset.cases if case.split == "train" and case.label in draft.classes}
+    return bundle, [Scored(case, each, case.source not in home) for case, each in zip(cases, outcomes, strict=True)]
+
+
+def _affordable_folds(recipe: Recipe, dataset: Dataset, run: Run) -> int:
+    """The recipe's own scheme, with fewer folds where the time would leave each too little to learn."""
+    folds = len(dataset.cases) if recipe.folds == "leave_one_out" else recipe.folds
+    folds = int(min(folds, run.seconds_left / recipe.least_seconds_per_fold - 1))
+    return folds if folds >= FEWEST_FOLDS else 1
+
+
+def _out_of_fold(recipe: Recipe, dataset: Dataset, folds: int, run: Run) -> list[Scored]:
+    pool = dataset.split("train")
+    fold_by_line = dict(zip((case.line for case in pool), assign_folds(pool, folds), strict=True))
+    scored = []
+    for fold in range(folds):
+        rest = tuple(case for case in dataset.cases if fold_by_line.get(case.line) != fold)
+        left_out = [case for case in pool if fold_by_line[case.line] == fold]
+        share = run.share(1 / (folds + 1 - fold))
+        bundle, outcomes = _train_and_score(recipe, replace(dataset, cases=rest), left_out, share)
+        shutil.rmtree(bundle.folder)
+        scored += [replace(each, other_hospital=False) for each in outcomes]
+        run.report("cross-validate", (fold + 1) / folds, None)
+    return scored
+
+
+def _cohort(scored: Sequence[Scored], manifest: Manifest, method: str = "") -> CohortEvidence:
+    cases = [each.case for each in scored]
+    name = ", ".join(sorted({case.source for case in cases})) + method
+    evaluation.require_every_class(cases, manifest.classes, f"the held-out cases of {name}")
+    role: CohortRole = "other_hospital" if scored[0].other_hospital else "same_hospital"
+    return evaluation.cohort_evidence(cases, [each.outcome for each in scored], manifest, name, role)
+
+
+def train(recipe: Recipe, dataset: Dataset, out: Path, run: Run, version: str, folds: int | None = None) -> Bundle:
+    """Writes the bundle to the new folder `out`. Called again after an interruption, it resumes.
+
+    With one fold, `val` calibrates and `test` is the evidence. With more, out-of-fold scores do both, and the
+    model that is kept learns from all folds.
+    """
+    run = replace(run, deadline=run.deadline - min(CLOSING_SECONDS, run.seconds_left / 4))
+    folds = folds or _affordable_folds(recipe, dataset, run)
+    dataset = complete_splits(dataset, needed=("test", "val") if folds == 1 else ())
+    evaluation.require_training_cases(dataset)
+    patients = len(patient_groups(dataset.split("train")))
+    folds = min(folds, patients)
+    out_of_fold = _out_of_fold(recipe, dataset, folds, run) if folds > 1 else []
+    bundle, held_out = _train_and_score(recipe, dataset, dataset.split("val") + dataset.split("test"), run)
+
+    val = [each for each in held_out if each.case.split == "val"]
+    manifest = calibrate(bundle.manifest, [*val, *out_of_fold]).model_copy(update={"version": version})
+    scored = [restate(each, manifest) for each in held_out]
+    tested = [each for each in scored if each.case.split == "test"]
+    by_hospital = ([each for each in tested if each.other_hospital == other] for other in (False, True))
+    cohorts = [_cohort(cohort, manifest) for cohort in by_hospital if cohort]
+    if out_of_fold:
+        scored += (crossed := cross_fit(bundle.manifest, out_of_fold, val))
+        scheme = "leave-one-out" if folds == patients else f"{folds}-fold"
+        cohorts.append(_cohort(crossed, manifest, f", {scheme} cross-validation"))
+
+    evaluation.write_scores(bundle.folder, [(each.case, each.outcome) for each in scored], manifest.classes)
+    seen = sorted({case.fingerprint for case in dataset.cases if case.split != "test"})
+    (bundle.folder / evaluation.SEEN).write_text("\n".join(seen) + "\n")
+    seal(bundle.folder, manifest, Evidence(cohorts=cohorts))
     if out.exists():
         out.rmdir()
-    shutil.move(staged, out)
+    shutil.move(bundle.folder, out)
     return Bundle.open(out)

@@ -29,4 +29,5 @@ class Draft:
     preprocessing: Mapping[str, JsonValue]
     intended_use: str
     minimum_age_years: float | None = 18
+    files: Mapping[str, bytes] = field(default_factory=dict)  # Further files of the bundle, such as a forest.
     limits: Sequence[str] = field(default_factory=list)

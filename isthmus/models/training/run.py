@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 # Called with a stage's name, the share of it that is done, and the current loss if it has one.
 Report = Callable[[str, float, float | None], None]
@@ -20,6 +20,7 @@ class Run:
     checkpoints: Path
     deadline: float = math.inf  # On the clock of `time.monotonic`.
     seed: int = 0
+    initial_weights: Path | Literal["imagenet", "random"] = "imagenet"
     report: Report = report_nothing
 
     @property

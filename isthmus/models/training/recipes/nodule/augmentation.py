@@ -52,7 +52,7 @@ def paint_callipers(scan: np.ndarray, around: Box, rng: Generator) -> None:
             cv2.drawMarker(scan, (x, y), shade, marker, size)
         if joined:
             dots = int(np.hypot(*reach) * 2 / rng.uniform(1, 7)) + 2
-            x, y = np.linspace(*ends, dots).astype(int).T
+            x, y = np.linspace(ends[0], ends[1], dots).astype(int).T
             scan[y.clip(0, scan.shape[0] - 1), x.clip(0, scan.shape[1] - 1)] = shade
 
 
@@ -73,7 +73,7 @@ def change_scanner(scan: np.ndarray, rng: Generator) -> np.ndarray:
     if rng.random() < 0.3:
         scale = rng.uniform(0.5, 0.9)
         scan = resize(scan, scan.shape[1] * scale, scan.shape[0] * scale)
-    values = scan.astype(np.float32)
+    values: np.ndarray = scan.astype(np.float32)
     if rng.random() < 0.6:
         blurred = cv2.GaussianBlur(values, (0, 0), rng.uniform(0.6, 1.8), sigmaY=rng.uniform(0.5, 1.3))
         values = cv2.addWeighted(values, (detail := rng.uniform(0, 2.5)), blurred, 1 - detail, 0)

@@ -9,9 +9,12 @@ from isthmus.models.training.recipes.nodule.augmentation import log_uniform
 
 def _clouds(shape: tuple[int, int], rng: Generator) -> np.ndarray:
     """From white noise to smooth gradients."""
-    roughness, total = rng.uniform(-0.5, 1.5), np.zeros(shape, np.float32)
+    roughness = rng.uniform(-0.5, 1.5)
+    total: np.ndarray = np.zeros(shape, np.float32)
     for cells in (2, 5, 12, 30, 80, 240):
-        total += cv2.resize(rng.standard_normal((cells, cells), dtype=np.float32), shape[::-1]) / cells**roughness
+        total = (
+            total + cv2.resize(rng.standard_normal((cells, cells), dtype=np.float32), shape[::-1]) / cells**roughness
+        )
     return (rng.uniform(50, 180) + total / total.std() * rng.uniform(10, 70)).clip(0, 255).astype(np.uint8)
 
 

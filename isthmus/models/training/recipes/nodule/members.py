@@ -172,7 +172,7 @@ def _crop_view(example: Example, settings: NoduleSettings, rng: Generator) -> li
 
 
 def _draw_crops(pool: Sequence[Example], frames: int, settings: NoduleSettings, rng: Generator) -> list[np.ndarray]:
-    chosen = rng.integers(len(pool), size=frames)
+    chosen = rng.integers(len(pool), size=frames).tolist()
     return _stack(_crop_view(pool[index], settings, rng) for index in chosen for _ in range(2))
 
 

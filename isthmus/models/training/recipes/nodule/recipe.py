@@ -41,7 +41,8 @@ def _check(dataset: Dataset) -> None:
                 "Give it a mask, or xmin, ymin, xmax and ymax."
             )
     for split in ("train", "val", "test"):
-        require_every_class(dataset.split(split), CLASSES, f"the {split} split")
+        if cases := dataset.split(split):
+            require_every_class(cases, CLASSES, f"the {split} split")
 
 
 def examples_of(case: Case, settings: NoduleSettings) -> Iterator[Example]:
