@@ -37,16 +37,12 @@ class Unpacker:
             _check_directory_size(file.path)
             archive = zipfile.ZipFile(file.path)
         with archive:
-            members = [
-                each for each in archive.infolist() if not each.is_dir() and not is_litter(each.filename)
-            ]
+            members = [each for each in archive.infolist() if not each.is_dir() and not is_litter(each.filename)]
             self._admit(members, packed_bytes=file.path.stat().st_size)
             self.scratch.mkdir(parents=True, exist_ok=True)
             folder = Path(tempfile.mkdtemp(dir=self.scratch))
             return [
-                _extract(
-                    archive, member, NamedFile(name=f"{file.name}/{member.filename}", path=folder / str(n))
-                )
+                _extract(archive, member, NamedFile(name=f"{file.name}/{member.filename}", path=folder / str(n)))
                 for n, member in enumerate(members)
             ]
 
@@ -69,8 +65,7 @@ class Unpacker:
 
 def _too_many_members() -> UnreadableError:
     return UnreadableError(
-        f"This zip holds too many files: the limit is {limits.MAX_ZIP_MEMBERS:,} an upload. "
-        "Upload one exam at a time."
+        f"This zip holds too many files: the limit is {limits.MAX_ZIP_MEMBERS:,} an upload. Upload one exam at a time."
     )
 
 
@@ -85,13 +80,9 @@ def _check_directory_size(path: Path) -> None:
 def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: NamedFile) -> NamedFile | Source:
     try:
         if member.flag_bits & _ENCRYPTED:
-            raise UnreadableError(
-                "This file is encrypted. Unpack the zip with its password and upload the files."
-            )
+            raise UnreadableError("This file is encrypted. Unpack the zip with its password and upload the files.")
         if member.compress_type not in _METHODS:
-            raise UnreadableError(
-                "This file's zip compression is not supported. Unpack it and upload it loose."
-            )
+            raise UnreadableError("This file's zip compression is not supported. Unpack it and upload it loose.")
         limits.check_file_size(member.file_size)
         with target.path.open("wb") as unpacked, failing_as_damaged("file in the zip"):
             shutil.copyfileobj(archive.open(member), unpacked)

@@ -71,9 +71,7 @@ def kind_of(header: Dataset) -> str:
     """Raises UnreadableError for a file that is no input of any kind."""
     with failing_as_damaged("DICOM file"):
         modality = _text(header, "Modality").upper()
-        sop_class = uid.UID(
-            _text(header, "SOPClassUID") or _text(header.file_meta, "MediaStorageSOPClassUID")
-        )
+        sop_class = uid.UID(_text(header, "SOPClassUID") or _text(header.file_meta, "MediaStorageSOPClassUID"))
     if modality in _UNSTATED_MODALITIES and sop_class in _MAYBE_ULTRASOUND:
         modality = "US"
     if modality in _KIND_BY_MODALITY and "Rows" in header:
@@ -120,8 +118,6 @@ def _text(header: Dataset, keyword: str) -> str:
 
 def _date(header: Dataset, keyword: str) -> date | None:
     try:
-        return date.fromisoformat(
-            _text(header, keyword).replace(".", "")
-        )  # Dots are the form before DICOM 3.
+        return date.fromisoformat(_text(header, keyword).replace(".", ""))  # Dots are the form before DICOM 3.
     except ValueError:
         return None

@@ -16,9 +16,7 @@ def files_under(paths: Sequence[Path]) -> list[NamedFile]:
 
 def _files_in(folder: Path) -> list[Path]:
     return [
-        path
-        for path in sorted(folder.rglob("*"))
-        if not path.is_dir() and not is_litter(str(path.relative_to(folder)))
+        path for path in sorted(folder.rglob("*")) if not path.is_dir() and not is_litter(str(path.relative_to(folder)))
     ]
 
 

@@ -6,12 +6,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
+from PIL.PngImagePlugin import PngImageFile
+from PIL.TiffImagePlugin import TiffImageFile
 
 from isthmus.models.inputs import limits
 from isthmus.models.inputs.formats import Format, failing_as_damaged
 from isthmus.models.inputs.pixels import Decoded, to_eight_bits
 
-# Our own limit is lower, and says what to do.
+# Pillow warns past this and refuses at twice it, which also bounds a JPEG inside a DICOM file with false tags.
+Image.MAX_IMAGE_PIXELS = limits.MAX_PIXELS
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 _GREY_MODES = ("1", "L", "LA")
@@ -62,11 +65,9 @@ def _samples(image: Image.Image, index: int, *, judged: int) -> np.ndarray:
 
 def _is_deep_colour(image: Image.Image) -> bool:
     """Pillow keeps only the high byte of such samples, which loses those that use fewer than 16 bits."""
-    return (
-        image.mode in ("RGB", "RGBA")
-        and any(";16" in str(tile.args) for tile in image.tile[:1])
-        and image.format != "BMP"
-    )
+    if not isinstance(image, PngImageFile | TiffImageFile) or image.mode not in ("RGB", "RGBA"):
+        return False
+    return ";16" in str(image.tile[0].args)
 
 
 def _deep_colour_samples(path: Path) -> np.ndarray:

@@ -9,9 +9,7 @@ import numpy as np
 @dataclass(frozen=True, kw_only=True)
 class Decoded:
     frame_count: int
-    pictures: dict[
-        int, np.ndarray
-    ]  # By frame index. uint8, upright: (rows, columns) or (rows, columns, RGB).
+    pictures: dict[int, np.ndarray]  # By frame index. uint8, upright: (rows, columns) or (rows, columns, RGB).
 
 
 def to_eight_bits(frames: Sequence[np.ndarray], *, inverted: bool = False) -> list[np.ndarray]:

@@ -52,9 +52,11 @@ class _Canvas:
     def fill(self, outside: np.ndarray, level_db: np.ndarray | float, *, blur: float = 2.0) -> None:
         self.level_db[:] += _within(outside, blur) * (level_db - self.level_db)
 
-    def interface(self, outside: np.ndarray, level_db: float, *, thickness: float = 2.2) -> None:
+    def interface(
+        self, outside: np.ndarray, level_db: float, *, thickness: float = 2.2, near_side_only: bool = False
+    ) -> None:
         """A boundary echoes most where the beam meets it squarely."""
-        facing = np.abs(np.gradient(outside, axis=0)).clip(0, 1) ** 2
+        facing = np.gradient(outside, axis=0).clip(-1, 0 if near_side_only else 1) ** 2
         weight = facing * np.exp(-np.minimum((outside / thickness) ** 2, 30))
         self.level_db[:] += weight * (level_db + 3.5 * self.noise(35, 20) - self.level_db)
 
@@ -135,7 +137,7 @@ def _paint_neck(canvas: _Canvas, lobe_x: float, lobe_y: float) -> None:
 
     trachea = canvas.outside_ellipse(trachea_at, (122, 108)) + wobble / 2
     canvas.fill(trachea, -15)
-    canvas.interface(trachea + (y - trachea_at[1] + 30).clip(0), 6)
+    canvas.interface(trachea, 6, near_side_only=True)
     air = canvas.outside_ellipse(trachea_at, (104, 90))
     shadow = np.where(y < trachea_at[1], air, np.abs(x - trachea_at[0]) - 104 - (y - trachea_at[1]) / 8)
     reverberation = 3 * np.cos(air / 4.5) * np.exp(air.clip(None, 0) / 50)
@@ -144,7 +146,7 @@ def _paint_neck(canvas: _Canvas, lobe_x: float, lobe_y: float) -> None:
         -14 - (y - trachea_at[1] + 90).clip(0, 150) / 12 + reverberation + 2 * canvas.noise(40, 14),
         blur=10,
     )
-    canvas.interface(air + (y - trachea_at[1] + 30).clip(0), 12, thickness=3.5)
+    canvas.interface(air, 12, thickness=3.5, near_side_only=True)
 
     jugular_at = (carotid_at[0] - 75, carotid_at[1] - 68)
     for centre, radii in ((jugular_at, (62, 24)), (carotid_at, (54, 51))):

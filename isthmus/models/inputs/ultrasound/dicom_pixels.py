@@ -8,6 +8,7 @@ from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
 
 from isthmus.models.inputs import limits
 from isthmus.models.inputs.dicom import unsupported_encoding
+from isthmus.models.inputs.gdcm_process import decode_apart
 from isthmus.models.inputs.pixels import Decoded, to_eight_bits
 
 
@@ -16,8 +17,11 @@ def decode_dicom(path: Path, header: Dataset) -> Decoded:
     limits.check_picture_size(width=header.Columns, height=header.Rows, frames=count)
     indices = limits.choose_frames(count, pixels_each=header.Columns * header.Rows)
     syntax = header.file_meta.TransferSyntaxUID
-    # pydicom gives YBR as RGB already.
-    frames = list(iter_pixels(path, indices=indices, decoding_plugin=_plugin_for(syntax), transfer_syntax_uid=syntax))
+    plugin = _plugin_for(syntax)
+    if plugin == "gdcm":
+        frames = decode_apart(path, indices)
+    else:  # Either way, pydicom gives YBR as RGB already.
+        frames = list(iter_pixels(path, indices=indices, decoding_plugin=plugin, transfer_syntax_uid=syntax))
     if header.PhotometricInterpretation == "PALETTE COLOR":
         palette = _palette(header)
         pictures = [palette.take(frame, axis=0, mode="clip") for frame in frames]

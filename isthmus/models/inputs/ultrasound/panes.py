@@ -48,8 +48,9 @@ def _echoes(grey: np.ndarray) -> np.ndarray:
     lit = (grey > _BLACK).view(np.uint8)
     if is_screen[_BLACK + 1 :].any():
         # Tissue passes through the screen's levels too, but is there neither flat nor as sharp as text.
-        at_level = cv2.LUT(grey, is_screen) & lit
-        lit ^= at_level & cv2.dilate(at_level & (flat | (contrast > _TEXT_CONTRAST)), _GROWTH)
+        at_level = cv2.LUT(grey, is_screen).view(np.uint8) & lit
+        drawn = cv2.dilate(at_level & (flat | (contrast > _TEXT_CONTRAST)), _GROWTH)
+        lit ^= at_level & drawn.view(np.uint8)
     filled = cv2.boxFilter(lit, -1, _WINDOW, normalize=False) > _FILLED * math.prod(_WINDOW)
     return cv2.dilate(filled.view(np.uint8), _GROWTH)
 

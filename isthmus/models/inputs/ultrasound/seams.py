@@ -67,8 +67,9 @@ def _divider(strip: np.ndarray) -> int | None:
     column = _REACH + int(activity[_REACH:-_REACH].argmin())
     if activity[column] >= 0.5 * min(activity[column - 7], activity[column + 7]):
         return None
+    layers = cv2.blur(layers, (3, 3))  # Speckle never matches this far apart.
     across = _mismatch(layers[:, column + np.array([-15, -5, 5, 15])], apart=1).mean(axis=0)
-    return column if across[1] > 1.2 * (across[0] + across[2]) / 2 else None
+    return column if across[1] > 1.4 * (across[0] + across[2]) / 2 else None
 
 
 def seam_row(scan: np.ndarray) -> int | None:
