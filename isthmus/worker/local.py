@@ -1,4 +1,4 @@
-"""The default set-up: the server keeps a worker process of its own for each lane."""
+"""The default set-up: the server keeps worker processes of its own."""
 
 import fcntl
 import logging
@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import chain
 
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -27,7 +28,7 @@ log = logging.getLogger(__name__)
 class LocalDispatcher:
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._supervisors: dict[Lane, Supervisor] = {}
+        self._supervisors: dict[Lane, list[Supervisor]] = {}
         self._starting = threading.Lock()
         self._sole_server = (site.storage.root / "serve.lock").open("w")
         try:
@@ -43,7 +44,7 @@ class LocalDispatcher:
         self.announce("quick", 0)
 
     def stop(self) -> None:
-        for supervisor in self._supervisors.values():
+        for supervisor in chain.from_iterable(self._supervisors.values()):
             supervisor.stop()
         self._sole_server.close()
 
@@ -51,8 +52,12 @@ class LocalDispatcher:
         # The slow lane costs no memory until a site has a slow job.
         with self._starting:
             if lane not in self._supervisors:
-                self._supervisors[lane] = Supervisor(self._site, lane, self._on_job_end)
-        self._supervisors[lane].wake()
+                count = self._site.settings.local_workers if lane == "quick" else 1
+                self._supervisors[lane] = [
+                    Supervisor(self._site, lane, number, self._on_job_end) for number in range(count)
+                ]
+        for supervisor in self._supervisors[lane]:
+            supervisor.wake()
 
     def messages_waiting(self, lane: Lane) -> int:
         return 0
@@ -61,9 +66,9 @@ class LocalDispatcher:
 class Supervisor:
     """Keeps one worker process running."""
 
-    def __init__(self, site: Site, lane: Lane, on_job_end: Callable[[str], None]) -> None:
+    def __init__(self, site: Site, lane: Lane, number: int, on_job_end: Callable[[str], None]) -> None:
         self._site, self._lane, self._on_job_end = site, lane, on_job_end
-        self._name = f"{NAME_PREFIX}{lane}"
+        self._name = f"{NAME_PREFIX}{lane}:{number}:"
         self._stopped = threading.Event()
         self._line: socket.socket | None = None
         self._thread = threading.Thread(target=self._supervise, name=self._name, daemon=True)

@@ -70,6 +70,17 @@ def test_a_slow_job_shows_progress_and_holds_up_no_quick_one(server):
         assert finished(client, slow)["status"] == "done"
 
 
+def test_one_of_two_workers_dies_without_disturbing_the_other(tmp_path):
+    with Server(tmp_path, PYTHONPATH=FAULTS, ISTHMUS_LOCAL_WORKERS="2") as server, server.client() as client:
+        case = post_case(client, "hold a.png", "hold b.png")
+        os.kill(holder(server, 2), signal.SIGKILL)
+        holder(server, 3)
+        release(server)
+
+        assert finished(client, case)["status"] == "done"
+    assert server.output().count("was interrupted") == 1
+
+
 def test_a_job_that_hangs_is_given_up(tmp_path):
     with (
         Server(tmp_path, PYTHONPATH=FAULTS, ISTHMUS_QUICK_JOB_LIMIT_SECONDS="0.3") as server,

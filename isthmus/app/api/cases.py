@@ -1,4 +1,5 @@
 import asyncio
+import time
 from contextlib import suppress
 from typing import Annotated
 
@@ -59,13 +60,17 @@ async def create_case(
 ) -> CaseView:
     """Pictures, DICOM files or zips of them make one case. It is durable before the reply is sent."""
     upload = Upload(service)
-    try:
-        await receive_form(request, upload)
-        case_id = await run_in_threadpool(
-            creation.create_case, service, caller, upload, idempotency_key=idempotency_key
-        )
-    finally:
-        await run_in_threadpool(upload.close)  # Removing a large zip takes a while.
+    with service.waiters.watch(upload.case_id) as job_ended:
+        try:
+            await receive_form(request, upload)
+            case_id = await run_in_threadpool(
+                creation.create_case, service, caller, upload, idempotency_key=idempotency_key
+            )
+        finally:
+            await run_in_threadpool(upload.close)  # Removing a large zip takes a while.
+        if wait >= RECHECK_SECONDS and case_id == upload.case_id:
+            # Looking at a new case before any job has ended would only take time from the worker.
+            wait -= await _seconds_until(job_ended, at_most=RECHECK_SECONDS)
     response.headers["Location"] = f"{router.prefix}/{case_id}"
     return await _case_within(service, caller, case_id, wait)
 
@@ -108,13 +113,19 @@ def get_picture(
 
 
 async def _case_within(service: Service, caller: Caller, case_id: str, seconds: float) -> CaseView:
-    clock = asyncio.get_running_loop().time
-    deadline = clock() + min(seconds, MAX_WAIT_SECONDS)
-    with service.waiters.watch(case_id) as changed:
-        while clock() < deadline and not service.waiters.closed:
-            changed.clear()
+    deadline = time.monotonic() + min(seconds, MAX_WAIT_SECONDS)
+    with service.waiters.watch(case_id) as job_ended:
+        while time.monotonic() < deadline and not service.waiters.closed:
+            job_ended.clear()
             if case := await run_in_threadpool(reading.get_finished_case, service, caller, case_id):
                 return case
-            with suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), min(deadline - clock(), RECHECK_SECONDS))
+            await _seconds_until(job_ended, at_most=min(deadline - time.monotonic(), RECHECK_SECONDS))
     return await run_in_threadpool(reading.get_case, service, caller, case_id)
+
+
+async def _seconds_until(event: asyncio.Event, *, at_most: float) -> float:
+    started = time.monotonic()
+    with suppress(TimeoutError):
+        async with asyncio.timeout(at_most):
+            await event.wait()
+    return time.monotonic() - started

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sqlalchemy import Row, literal, select, tuple_
+from sqlalchemy import Row, bindparam, literal, select, tuple_
 from sqlalchemy.orm import Session
 
 from isthmus.app.accounts.callers import Caller
@@ -21,9 +21,21 @@ from isthmus.models.analysis import parse_result
 CASE_ID = re.compile("[0-9a-f]{32}")
 CURSOR_TIME = "%Y%m%d%H%M%S%f"
 
+# Built once, since building a statement takes longer than running it.
+_CASE = select(Case).where(Case.id == bindparam("case_id"))
+_JOB_STATES = select(Job.state).where(Job.case_id == bindparam("case_id")).distinct()
+_JOBS_AND_RESULTS = (
+    select(Input.id, Input.name, Input.kind, Input.sha256, Job.state, Job.progress, Job.error)
+    .add_columns(StoredResult.job_id, StoredResult.content)
+    .join_from(Input, Job, Job.input_id == Input.id)
+    .outerjoin(StoredResult, StoredResult.job_id == Job.id)
+    .where(Input.case_id == bindparam("case_id"))
+    .order_by(Input.position, Job.id)
+)
+
 
 def require_case(session: Session, caller: Caller, case_id: str) -> Case:
-    case = session.get(Case, case_id) if CASE_ID.fullmatch(case_id) else None
+    case = session.scalar(_CASE, {"case_id": case_id}) if CASE_ID.fullmatch(case_id) else None
     if not case or not (caller.may("physician") or case.owner_id == caller.id):
         raise Problem(404, "There is no such case.")
     return case
@@ -38,19 +50,12 @@ def get_finished_case(site: Site, caller: Caller, case_id: str) -> CaseView | No
     """None, and cheaply so, while any of its jobs is still to end."""
     with site.database.read() as session:
         case = require_case(session, caller, case_id)
-        states = session.scalars(select(Job.state).where(Job.case_id == case_id).distinct())
+        states = session.scalars(_JOB_STATES, {"case_id": case_id})
         return None if set(states).intersection(UNFINISHED) else _view(session, case)
 
 
 def _view(session: Session, case: Case) -> CaseView:
-    rows = session.execute(
-        select(Input.id, Input.name, Input.kind, Input.sha256, Job.state, Job.progress, Job.error)
-        .add_columns(StoredResult.job_id, StoredResult.content)
-        .join_from(Input, Job, Job.input_id == Input.id)
-        .outerjoin(StoredResult, StoredResult.job_id == Job.id)
-        .where(Input.case_id == case.id)
-        .order_by(Input.position, Job.id)
-    ).all()
+    rows = session.execute(_JOBS_AND_RESULTS, {"case_id": case.id}).all()
     prevalence = read_prevalence(session)
     inputs = [
         InputView(

@@ -13,6 +13,8 @@ from isthmus.app.site import Site
 from isthmus.app.storage import flush_folder, remove
 from isthmus.models.bundle import Bundle, shipped_bundles
 
+_ACTIVE = select(ModelVersion.task, ModelVersion.checksum).where(ModelVersion.active)  # Run before every job.
+
 log = logging.getLogger(__name__)
 
 
@@ -35,7 +37,7 @@ def bundle_of(site: Site, version: str) -> Bundle:
 def active_bundles(site: Site) -> dict[str, Bundle]:
     """By task."""
     with site.database.read() as session:
-        rows = session.execute(select(ModelVersion.task, ModelVersion.checksum).where(ModelVersion.active))
+        rows = session.execute(_ACTIVE)
         return {task: _open(site.storage.models / checksum) for task, checksum in rows}
 
 
