@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+
+from isthmus.cli.serve import explaining_setup_errors
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
@@ -14,30 +15,19 @@ token = typer.Typer(no_args_is_help=True, help="Bearer tokens for REST.")
 user = typer.Typer(no_args_is_help=True, help="The people who sign in.")
 
 DEFAULT_URL = "http://127.0.0.1:8000"
-Url = Annotated[str, typer.Option(help="Where browsers reach the server.")]
-
-
-class TokenRole(StrEnum):
-    client = "client"
-    physician = "physician"
-    admin = "admin"
-
-
-class UserRole(StrEnum):
-    physician = "physician"
-    admin = "admin"
+Url = Annotated[str, typer.Option(envvar="ISTHMUS_PUBLIC_URL", help="Where browsers reach the server.")]
 
 
 @contextmanager
 def _transaction() -> Iterator["Session"]:
     from isthmus.app.installation import open_site
-    from isthmus.app.problems import Problem, SetupError
+    from isthmus.app.problems import Problem
 
     try:
-        with closing(open_site().database) as database, database.write() as session:
+        with explaining_setup_errors(), closing(open_site().database) as database, database.write() as session:
             yield session
-    except (Problem, SetupError) as error:
-        typer.echo(str(error), err=True)
+    except Problem as problem:
+        typer.echo(f"Error: {problem.detail}", err=True)
         raise typer.Exit(1) from None
 
 
@@ -59,13 +49,13 @@ def _print_link(link: str) -> None:
 @token.command("create")
 def create_token(
     name: Annotated[str, typer.Option(help="What it is for. Its cases show this name.")],
-    role: Annotated[TokenRole, typer.Option(case_sensitive=False)] = TokenRole.client,
+    role: Literal["client", "physician", "admin"] = "client",
 ) -> None:
     """Print a new token. It cannot be shown again."""
     from isthmus.app.accounts import tokens
 
     with _transaction() as session:
-        secret = tokens.create_token(session, name=name, role=role.value)
+        secret = tokens.create_token(session, name=name, role=role)
     typer.echo(secret)
 
 
@@ -102,14 +92,14 @@ def revoke_token(id_or_name: str) -> None:
 @user.command("create")
 def create_user(
     name: Annotated[str, typer.Option(help="The name to sign in with.")],
-    role: Annotated[UserRole, typer.Option(case_sensitive=False)] = UserRole.physician,
+    role: Literal["physician", "admin"] = "physician",
     url: Url = DEFAULT_URL,
 ) -> None:
     """Add a user, and print a one-time link that sets their password."""
     from isthmus.app.accounts import links, users
 
     with _transaction() as session:
-        link = links.reset_link(session, users.create_user(session, name=name, role=role.value), url)
+        link = links.reset_link(session, users.create_user(session, name=name, role=role), url)
     _print_link(link)
 
 

@@ -24,23 +24,15 @@ def start_session(session: Session, user: User) -> str:
     return secret
 
 
-def caller_of_session(
-    database: Database, secret: str, *, idle_limit: timedelta, active: bool
-) -> Caller | None:
+def caller_of_session(database: Database, secret: str, *, idle_limit: timedelta, active: bool) -> Caller | None:
     """`active` says that the person did something, which starts the idle time anew."""
     with database.read() as session:
         found = session.get(BrowserSession, digest(secret))
-    if (
-        found is None
-        or found.user.disabled
-        or now() > min(found.expires_at, found.last_active_at + idle_limit)
-    ):
+    if found is None or found.user.disabled or now() > min(found.expires_at, found.last_active_at + idle_limit):
         return None
     if active and now() - found.last_active_at > ACTIVITY_NOTED_EVERY:
         with database.write() as session:
-            session.execute(
-                update(BrowserSession).filter_by(digest=found.digest).values(last_active_at=now())
-            )
+            session.execute(update(BrowserSession).filter_by(digest=found.digest).values(last_active_at=now()))
     return found.user.caller
 
 

@@ -22,9 +22,7 @@ def read_percentage(typed: str) -> float:
     if not match or not 0 < (percent := float(match[1].replace(",", "."))) < 100:
         raise Problem(422, "Give a percentage above 0 and below 100, such as 10 or 7.5.")
     if percent < 1 and not match[2]:
-        raise Problem(
-            422, f"{percent:g} could mean {percent * 100:g}% or {percent:g}%. Type it with the % sign."
-        )
+        raise Problem(422, f"{percent:g} could mean {percent * 100:g}% or {percent:g}%. Type it with the % sign.")
     return round(percent / 100, 4)
 
 
@@ -40,9 +38,7 @@ def prevalence_page(request: Request, service: CurrentService, saved: str = "") 
 
 
 @router.post("")
-def save_prevalence(
-    request: Request, service: CurrentService, task: Text = "", percentage: Text = ""
-) -> Response:
+def save_prevalence(request: Request, service: CurrentService, task: Text = "", percentage: Text = "") -> Response:
     try:
         set_prevalence(service, task, read_percentage(percentage))
     except Problem as problem:

@@ -14,9 +14,7 @@ from isthmus.app.service import CurrentService, Service
 router = APIRouter(prefix="/admin/tokens")
 
 
-def _page(
-    request: Request, service: Service, *, problem: Problem | None = None, secret: str = ""
-) -> Response:
+def _page(request: Request, service: Service, *, problem: Problem | None = None, secret: str = "") -> Response:
     with service.database.read() as session:
         tokens = list_tokens(session)
     return render(request, "admin/tokens.html", problem=problem, tokens=tokens, roles=ROLES, secret=secret)
@@ -28,9 +26,7 @@ def tokens_page(request: Request, service: CurrentService) -> Response:
 
 
 @router.post("")
-def add_token(
-    request: Request, service: CurrentService, role: Annotated[Role, Form()], name: Text = ""
-) -> Response:
+def add_token(request: Request, service: CurrentService, role: Annotated[Role, Form()], name: Text = "") -> Response:
     try:
         with service.database.write() as session:
             secret = create_token(session, name=name, role=role)

@@ -18,12 +18,14 @@ from isthmus.app.service import CurrentService, Service
 router = APIRouter(prefix="/admin/users")
 
 
-def _page(
-    request: Request, service: Service, *, problem: Problem | None = None, **values: object
-) -> Response:
+def _page(request: Request, service: Service, *, problem: Problem | None = None, **values: object) -> Response:
     with service.database.read() as session:
         users = list_users(session)
     return render(request, "admin/users.html", problem=problem, users=users, hours=LINK_HOURS, **values)
+
+
+def _base_url(request: Request, service: Service) -> str:
+    return service.settings.public_url or str(request.base_url)
 
 
 def _other_user(session: Session, caller: Caller, user_id: str) -> User:
@@ -38,25 +40,21 @@ def users_page(request: Request, service: CurrentService) -> Response:
 
 
 @router.post("")
-def add_user(
-    request: Request, service: CurrentService, role: Annotated[UserRole, Form()], name: Text = ""
-) -> Response:
+def add_user(request: Request, service: CurrentService, role: Annotated[UserRole, Form()], name: Text = "") -> Response:
     try:
         with service.database.write() as session:
             user = create_user(session, name=name, role=role)
-            link = reset_link(session, user, str(request.base_url))
+            link = reset_link(session, user, _base_url(request, service))
     except Problem as problem:
         return _page(request, service, problem=problem, name=name)
     return _page(request, service, link=link, link_for=user.name)
 
 
 @router.post("/{user_id}/reset")
-def reset_password(
-    request: Request, service: CurrentService, caller: CurrentCaller, user_id: str
-) -> Response:
+def reset_password(request: Request, service: CurrentService, caller: CurrentCaller, user_id: str) -> Response:
     with service.database.write() as session:
         user = _other_user(session, caller, user_id)
-        link = reset_link(session, user, str(request.base_url))
+        link = reset_link(session, user, _base_url(request, service))
     return _page(request, service, link=link, link_for=user.name)
 
 

@@ -35,7 +35,8 @@ def hash_repeated(password: str, repeated: str) -> str:
 def signed_in(session: Session, request: Request, user: User, *, then: str) -> Response:
     """Starts a fresh session in place of any that the browser had."""
     response = see(then)
-    secure = request.url.scheme == "https"
+    # The browser's Origin tells of HTTPS even where a proxy does not.
+    secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
     end_session(session, request.cookies.get(SESSION_COOKIE, ""))
     response.set_cookie(SESSION_COOKIE, start_session(session, user), httponly=True, secure=secure)
     known = browser_cookie(user.name)

@@ -1,15 +1,11 @@
 """Numbers as a physician reads them. None of them claims certainty."""
 
+from isthmus.models.evidence import wording as evidence_wording
 from isthmus.models.evidence.summary import Estimate
 
 
 def percent(share: float | None) -> str:
-    """Whole percents, since the evidence is no finer, and never 0% or 100%."""
-    if share is None:
-        return "–"
-    if share < 0.01:
-        return "<1%"
-    return ">99%" if share > 0.99 else f"{share:.0%}"
+    return "–" if share is None else evidence_wording.percent(share)
 
 
 def exact_percent(share: float) -> str:
@@ -46,6 +42,5 @@ def label(key: str) -> str:
 
 
 FILTERS = {
-    each.__name__: each
-    for each in (percent, exact_percent, of_hundred, percent_range, decimal_range, counted, label)
+    each.__name__: each for each in (percent, exact_percent, of_hundred, percent_range, decimal_range, counted, label)
 }
