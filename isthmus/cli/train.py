@@ -14,7 +14,7 @@ import typer
 
 from isthmus.cli.terminal import AsJson, plain_errors, printable, progress_bars
 from isthmus.models.training.catalogue import RECIPES
-from isthmus.models.training.run import Run
+from isthmus.models.training.run import InitialWeights, Run, RunError
 
 if TYPE_CHECKING:
     from isthmus.models.evidence.summary import CohortEvidence, Estimate
@@ -41,6 +41,13 @@ def _print_cohort(cohort: "CohortEvidence") -> None:
     typer.echo("\n".join(map(printable, _in_words(cohort))))
 
 
+def _settings(assignments: list[str]) -> dict[str, str]:
+    if odd := next((each for each in assignments if "=" not in each), None):
+        raise typer.BadParameter(f"Write NAME=VALUE; got {odd}.", param_hint="--set")
+    pairs = (each.split("=", 1) for each in assignments)
+    return {name.strip().lower().replace("-", "_"): value.strip() for name, value in pairs}
+
+
 def recipes(as_json: AsJson = False) -> None:
     """List the ways of training a model."""
     if as_json:
@@ -59,6 +66,13 @@ def train(
         int | None, typer.Option(min=1, help="Cross-validate; 1 holds out one set. [default: the recipe's scheme]")
     ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
+    weights: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="Take the ImageNet weights from this file.")
+    ] = None,
+    random_weights: Annotated[bool, typer.Option("--random-weights", help="Start without ImageNet weights.")] = False,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change one of the recipe's settings.")
+    ] = None,
 ) -> None:
     """Train, calibrate and evaluate a model, and write its bundle. Run it again to resume."""
     deadline = time.monotonic() + (minutes or math.inf) * 60
@@ -71,7 +85,11 @@ def train(
         raise typer.BadParameter("This folder is not empty, and nothing is overwritten.", param_hint="--out")
     if version and not re.fullmatch(NAME_PATTERN, version):
         raise typer.BadParameter("Use small letters, digits, dots and dashes.", param_hint="--version")
-    with plain_errors(DatasetError, ModuleNotFoundError):
+    if weights and random_weights:
+        raise typer.BadParameter("Choose either this or --weights.", param_hint="--random-weights")
+    initial: InitialWeights = weights or ("random" if random_weights else "imagenet")
+    settings = _settings(assignments or [])
+    with plain_errors(DatasetError, RunError, ModuleNotFoundError):
         if not all(map(importlib.util.find_spec, ("torch", "timm", "onnx"))):
             raise ModuleNotFoundError('Training needs torch. Run `make setup`, or install the extra "train".')
         cases = read_dataset(dataset)
@@ -79,7 +97,14 @@ def train(
 
         checkpoints = out.with_name(f"{out.name}.checkpoints")
         with progress_bars() as report:
-            run = Run(checkpoints=checkpoints, deadline=deadline, seed=seed, report=report)
+            run = Run(
+                checkpoints=checkpoints,
+                deadline=deadline,
+                seed=seed,
+                initial_weights=initial,
+                settings=settings,
+                report=report,
+            )
             name = version or f"{recipe}-{time.strftime('%Y%m%d-%H%M%S')}"
             bundle = pipeline.train(RECIPES[recipe], cases, out, run, name, folds)
     shutil.rmtree(checkpoints)

@@ -12,6 +12,8 @@ class Recipe:
     folds: int | Literal["leave_one_out"] = 1
     least_seconds_per_fold: float = 60  # A time budget that leaves less gets fewer folds.
     seconds_per_case: float = 0.03  # What scoring a held-out case takes from a time budget.
+    pretrained: str | None = None  # The network that starts from `Run.initial_weights`, if one does.
+    settable: bool = False  # Reads `Run.settings`.
 
 
 RECIPES = {

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from isthmus.models.bundle import Bundle, Manifest, TrainingData, seal
+from isthmus.models.bundle import Bundle, Manifest, TrainingData, file_digest, seal
 from isthmus.models.evidence.calibration import Calibration
 from isthmus.models.evidence.summary import CohortEvidence, CohortRole, Evidence
 from isthmus.models.runtime import load_model
@@ -19,7 +19,7 @@ from isthmus.models.training.catalogue import Recipe
 from isthmus.models.training.dataset import Case, Dataset
 from isthmus.models.training.export import export_network
 from isthmus.models.training.recipe import Draft
-from isthmus.models.training.run import Run
+from isthmus.models.training.run import Run, RunError
 from isthmus.models.training.splits import assign_folds, complete_splits, patient_groups
 
 CLOSING_SECONDS = 5.0  # Kept back from a time budget for the evidence.
@@ -33,6 +33,11 @@ def _uncalibrated_manifest(draft: Draft, dataset: Dataset, recipe: Recipe) -> Ma
     counts = np.bincount(evaluation.label_indices(training, draft.classes))
     unnamed = TrainingData(name=dataset.name, use="Training and evidence", credit="Not stated", terms="Not stated")
     anonymous = any(case.patient is None for case in training)
+    borrowed_data = [
+        data.model_copy(update={"use": f"Only for the {name} of {lender.manifest.version}, which this model carries"})
+        for name, lender in draft.borrowed.items()
+        for data in lender.manifest.training_data
+    ]
     return Manifest(
         task=draft.task,
         version=recipe.name,
@@ -43,21 +48,31 @@ def _uncalibrated_manifest(draft: Draft, dataset: Dataset, recipe: Recipe) -> Ma
         priors=(counts / counts.sum()).tolist(),
         positive_class=draft.positive_class,
         members=dict(draft.members),
-        networks={name: network.spec for name, network in draft.networks.items()},
+        networks={name: network.spec for name, network in draft.networks.items()}
+        | {name: lender.manifest.networks[name] for name, lender in draft.borrowed.items()},
         preprocessing=dict(draft.preprocessing),
         calibration=Calibration(scale=1, biases=[0.0] * len(draft.classes)),
         zone_edges=None,
         intended_use=draft.intended_use,
         minimum_age_years=draft.minimum_age_years,
         limits=[*draft.limits, *dataset.about.limits, *[NO_PATIENT_IDS] * anonymous],
-        training_data=dataset.about.sources or [unnamed],
+        training_data=[*(dataset.about.sources or [unnamed]), *borrowed_data],
     )
 
 
 def _signature(recipe: Recipe, dataset: Dataset, run: Run) -> str:
     """Checkpoints belong to one recipe on one set of training cases; with any other they would leak or mislead."""
     cases = sorted((case.fingerprint, case.label, str(case.box)) for case in dataset.split("train"))
-    return hashlib.sha256(repr((recipe.name, run.seed, run.initial_weights, cases)).encode()).hexdigest()[:16]
+    weights = file_digest(run.initial_weights) if isinstance(run.initial_weights, Path) else run.initial_weights
+    chosen = recipe.name, run.seed, weights, sorted(run.settings.items())
+    return hashlib.sha256(repr((chosen, cases)).encode()).hexdigest()[:16]
+
+
+def _check_options(recipe: Recipe, run: Run) -> None:
+    if run.initial_weights != "imagenet" and not recipe.pretrained:
+        raise RunError(f"The recipe {recipe.name} takes neither --weights nor --random-weights.")
+    if run.settings and not recipe.settable:
+        raise RunError(f"The recipe {recipe.name} has no settings to change.")
 
 
 def _train_and_score(
@@ -74,6 +89,9 @@ def _train_and_score(
 
     for name, network in draft.networks.items():
         export_network(network.module, network.input_shapes, folder, name)
+    for name, lender in draft.borrowed.items():
+        for file in (f"{name}.onnx", f"{name}.safetensors"):
+            shutil.copyfile(lender.folder / file, folder / file)
     for name, content in draft.files.items():
         (folder / name).write_bytes(content)
     bundle = seal(folder, _uncalibrated_manifest(draft, dataset, recipe), Evidence(cohorts=[]))
@@ -119,6 +137,7 @@ def train(recipe: Recipe, dataset: Dataset, out: Path, run: Run, version: str, f
     With one fold, `val` calibrates and `test` is the evidence. With more, out-of-fold scores do both, and the
     model that is kept learns from all folds.
     """
+    _check_options(recipe, run)
     run = replace(run, deadline=run.deadline - min(CLOSING_SECONDS, run.seconds_left / 4))
     folds = folds or _affordable_folds(recipe, dataset, run)
     dataset = complete_splits(dataset, needed=("test", "val") if folds == 1 else ())

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pydantic import JsonValue
 from torch import nn
 
-from isthmus.models.bundle import NetworkSpec
+from isthmus.models.bundle import Bundle, NetworkSpec
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +25,7 @@ class Draft:
     further_labels: Sequence[str] = ()
     positive_class: str | None
     networks: Mapping[str, TrainedNetwork]
+    borrowed: Mapping[str, Bundle] = field(default_factory=dict)  # Networks to copy by name from other bundles.
     members: Mapping[str, str]
     preprocessing: Mapping[str, JsonValue]
     intended_use: str

@@ -2,13 +2,22 @@
 
 import math
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self, TypeVar
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 # Called with a stage's name, the share of it that is done, and the current loss if it has one.
 Report = Callable[[str, float, float | None], None]
+InitialWeights = Path | Literal["imagenet", "random"]
+Settings = TypeVar("Settings", bound="BaseModel")
+
+
+class RunError(Exception):
+    """Says why a run's options cannot be followed."""
 
 
 def report_nothing(stage: str, done: float, loss: float | None) -> None:
@@ -20,12 +29,24 @@ class Run:
     checkpoints: Path
     deadline: float = math.inf  # On the clock of `time.monotonic`.
     seed: int = 0
-    initial_weights: Path | Literal["imagenet", "random"] = "imagenet"
+    initial_weights: InitialWeights = "imagenet"
+    settings: Mapping[str, object] = field(default_factory=dict)  # The user's changes to the recipe's own.
     report: Report = report_nothing
 
     @property
     def seconds_left(self) -> float:
         return max(self.deadline - time.monotonic(), 0.0)
+
+    def settings_as(self, schema: type[Settings]) -> Settings:
+        from pydantic import ValidationError
+
+        if unknown := sorted(set(self.settings) - set(schema.model_fields)):
+            raise RunError(f"This recipe has no setting {unknown[0]}. It has {', '.join(schema.model_fields)}.")
+        try:
+            return schema.model_validate(self.settings)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise RunError(f"The setting {'.'.join(map(str, first['loc']))} is not valid: {first['msg']}.") from error
 
     def share(self, of_time_left: float) -> Self:
         """The same run with an earlier deadline, for one of several stages."""
