@@ -16,6 +16,10 @@ ROWS_SEARCHED_FOR_HEADER = 30
 IsHeader = Callable[[Sequence[str]], bool]
 
 
+class StoredNumber(str):
+    """A number that was stored as one, so its point is known to be a decimal point."""
+
+
 @dataclass(frozen=True)
 class Row:
     line: int  # As a spreadsheet counts, from 1.
