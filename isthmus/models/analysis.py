@@ -6,7 +6,7 @@ from typing import Any
 
 from isthmus.models.inputs.source import Source, UnreadableError
 from isthmus.models.modalities import ultrasound
-from isthmus.models.request import Request
+from isthmus.models.request import Options, Request
 from isthmus.models.results import NODULE_TASK, Inspection, Result, UltrasoundResult
 from isthmus.models.runtime import Model
 
@@ -21,6 +21,8 @@ class Modality:
     inspect: Callable[[Source], Inspection]
     analyse: Callable[[Source, Mapping[str, Model], Request], Result]
     result_type: type[Result]
+    options_type: type[Options] = Options
+    reads_labs: bool = False  # Runs again when the case's lab values change.
     slow: bool = False  # May take minutes, so it runs where no quick job waits for it.
 
 

@@ -8,6 +8,7 @@ from fastapi.responses import FileResponse
 from starlette.concurrency import run_in_threadpool
 
 from isthmus.app.accounts.callers import Caller, CurrentCaller
+from isthmus.app.api.bodies import receive_object
 from isthmus.app.api.multipart import receive_form
 from isthmus.app.cases import creation, reading
 from isthmus.app.cases.uploads import Upload
@@ -15,6 +16,7 @@ from isthmus.app.cases.views import CasePage, CaseView
 from isthmus.app.service import CurrentService, Service
 
 MAX_WAIT_SECONDS = 600
+MAX_OPTIONS_BYTES = 2**20
 RECHECK_SECONDS = 2  # In case the word that a job has ended is lost.
 
 Wait = Annotated[
@@ -72,7 +74,7 @@ async def create_case(
             # Looking at a new case before any job has ended would only take time from the worker.
             wait -= await _seconds_until(job_ended, at_most=RECHECK_SECONDS)
     response.headers["Location"] = f"{router.prefix}/{case_id}"
-    return await _case_within(service, caller, case_id, wait)
+    return await case_within(service, caller, case_id, wait)
 
 
 @router.get("")
@@ -87,16 +89,24 @@ def list_cases(
 
 @router.get("/{case_id}")
 async def get_case(service: CurrentService, caller: CurrentCaller, case_id: str, wait: Wait = 0) -> CaseView:
-    return await _case_within(service, caller, case_id, wait)
+    return await case_within(service, caller, case_id, wait)
 
 
-@router.post("/{case_id}/inputs/{input_id}/runs", status_code=202)
+@router.post(
+    "/{case_id}/inputs/{input_id}/runs",
+    status_code=202,
+    openapi_extra={"requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}}},
+)
 async def analyse_again(
-    service: CurrentService, caller: CurrentCaller, case_id: str, input_id: RowId, wait: Wait = 0
+    request: Request, service: CurrentService, caller: CurrentCaller, case_id: str, input_id: RowId, wait: Wait = 0
 ) -> CaseView:
-    """Add a result from the models that are active now. It becomes current, and the earlier ones are kept."""
-    await run_in_threadpool(creation.rerun_input, service, caller, case_id, input_id, {})
-    return await _case_within(service, caller, case_id, wait)
+    """Add a result from the models that are active now. It becomes current, and the earlier ones are kept.
+
+    The body may hold options. Those of the last run carry over, unless the body replaces them or sets them to null.
+    """
+    options = await receive_object(request, max_bytes=MAX_OPTIONS_BYTES)
+    await run_in_threadpool(creation.rerun_input, service, caller, case_id, input_id, options)
+    return await case_within(service, caller, case_id, wait)
 
 
 @router.get(
@@ -112,7 +122,7 @@ def get_picture(
     return FileResponse(path, headers={"Cache-Control": "no-store"})
 
 
-async def _case_within(service: Service, caller: Caller, case_id: str, seconds: float) -> CaseView:
+async def case_within(service: Service, caller: Caller, case_id: str, seconds: float) -> CaseView:
     deadline = time.monotonic() + min(seconds, MAX_WAIT_SECONDS)
     with service.waiters.watch(case_id) as job_ended:
         while time.monotonic() < deadline and not service.waiters.closed:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
-from pydantic import JsonValue
+from pydantic import JsonValue, ValidationError
 from sqlalchemy import insert, select
 from sqlalchemy.exc import IntegrityError
 
@@ -21,7 +21,9 @@ from isthmus.app.storage import flush, flush_folder, remove
 from isthmus.models.analysis import MODALITIES
 from isthmus.models.inputs.intake import gather_sources
 from isthmus.models.inputs.source import Source
+from isthmus.models.request import Options
 from isthmus.models.simulation.ultrasound import sample_picture
+from isthmus.models.tasks.catalogue import TASKS
 
 
 def create_case(service: Service, caller: Caller, upload: Upload, *, idempotency_key: str | None = None) -> str:
@@ -56,17 +58,35 @@ def create_sample_case(service: Service, caller: Caller) -> str:
 def rerun_input(
     service: Service, caller: Caller, case_id: str, input_id: int, options: Mapping[str, JsonValue]
 ) -> None:
-    """Analyse an input again with the active models. The new result becomes current; the old one is kept."""
-    if "sample" in options:
-        raise Problem(422, "Only the sample case can skip the check that a picture is a thyroid ultrasound.")
+    """Analyse an input again with the active models. The new result becomes current; the old one is kept.
+
+    The options of its last run carry over, except those that `options` replaces or, with None, removes.
+    """
     with service.database.write() as session:
         case = require_case(session, caller, case_id)
-        stored = session.get(Input, input_id)
+        stored = session.get(Input, input_id, with_for_update=True)
         if not stored or stored.case_id != case_id:
             raise Problem(404, "The case has no such input.")
+        last = session.scalars(select(Job.options).where(Job.input_id == input_id).order_by(Job.id.desc())).first()
+        merged = {key: value for key, value in (last or {}).items() if key != "sample"} | dict(options)
+        chosen = _checked({key: value for key, value in merged.items() if value is not None}, stored.kind)
         lane = _lane(stored.kind)
-        session.add(Job(case_id=case_id, input_id=input_id, lane=lane, options=_options(options, case.simulated)))
+        session.add(Job(case_id=case_id, input_id=input_id, lane=lane, options=_options(chosen, case.simulated)))
     service.dispatcher.announce(lane, 1)
+
+
+def _checked(options: Mapping[str, JsonValue], kind: str | None) -> dict[str, JsonValue]:
+    """No modality takes `sample`, so only the sample case can skip the check that a picture shows a thyroid."""
+    try:
+        parsed = (MODALITIES[kind].options_type if kind else Options).model_validate(options)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise Problem(422, f"This input cannot take the option `{where}`: {first['msg']}.") from None
+    on_request = [task.name for task in TASKS.values() if task.on_request and task.kind == kind]
+    if not set(parsed.tasks) <= set(on_request):
+        raise Problem(422, f"The tasks that can be requested for this input are: {', '.join(on_request) or 'none'}.")
+    return parsed.model_dump(mode="json", exclude_unset=True)
 
 
 def _lane(kind: str | None) -> Lane:

@@ -50,15 +50,15 @@ def test_the_sweeper_removes_files_whose_row_was_never_written(idle_service, mon
 def test_only_the_sample_case_skips_the_gate(idle_service):
     sample = get_case(idle_service, PHYSICIAN, creation.create_sample_case(idle_service, PHYSICIAN))
     upload = get_case(idle_service, PHYSICIAN, store_case(idle_service, sample.inputs[0].file))
-    with pytest.raises(Problem, match="Only the sample"):
+    with pytest.raises(Problem, match="option `sample`"):
         creation.rerun_input(idle_service, PHYSICIAN, upload.id, upload.inputs[0].id, {"sample": True})
-    creation.rerun_input(idle_service, PHYSICIAN, sample.id, sample.inputs[0].id, {"other": 1})
+    creation.rerun_input(idle_service, PHYSICIAN, sample.id, sample.inputs[0].id, {"tasks": ["subtype"]})
 
     assert (sample.simulated, upload.simulated) == (True, False)
     assert [claim_next(idle_service, "quick", "worker").options for _ in range(3)] == [
         {"sample": True},
         {},
-        {"sample": True, "other": 1},
+        {"sample": True, "tasks": ["subtype"]},
     ]
 
 
