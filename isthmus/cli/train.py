@@ -41,11 +41,15 @@ def _print_cohort(cohort: "CohortEvidence") -> None:
     typer.echo("\n".join(map(printable, _in_words(cohort))))
 
 
-def _settings(assignments: list[str]) -> dict[str, str]:
+def _settings(assignments: list[str]) -> dict[str, object]:
+    """A value with commas, such as 96,64, is a list."""
     if odd := next((each for each in assignments if "=" not in each), None):
         raise typer.BadParameter(f"Write NAME=VALUE; got {odd}.", param_hint="--set")
     pairs = (each.split("=", 1) for each in assignments)
-    return {name.strip().lower().replace("-", "_"): value.strip() for name, value in pairs}
+    return {
+        name.strip().lower().replace("-", "_"): value.split(",") if "," in value else value.strip()
+        for name, value in pairs
+    }
 
 
 def recipes(as_json: AsJson = False) -> None:

@@ -14,6 +14,9 @@ from safetensors.numpy import load_file
 
 from isthmus.models.bundle import Bundle
 
+# ONNX Runtime reads this when it is imported. Otherwise it stores a device id and queues usage events for upload.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 Device = Literal["cpu", "cuda"]
 
 
@@ -32,7 +35,6 @@ class OnnxNetwork:
     def __init__(self, graph: Path, weights: Path, threads: int) -> None:
         import onnxruntime
 
-        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         # Each session has its own threads. Left spinning after a run, they take the cores from the next network.

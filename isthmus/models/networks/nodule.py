@@ -5,17 +5,25 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
+from isthmus.models.networks.pretrained import load_pretrained
+from isthmus.models.training.run import InitialWeights
 
-def _encoder(pretrained: bool) -> nn.Module:
+ENCODER = "efficientnet_b0.ra_in1k"
+
+
+def _encoder(channels: int = 1) -> nn.Module:
     """EfficientNet-B0's features at strides 4, 8, 16 and 32, with 24, 40, 112 and 320 channels."""
     return timm.create_model(
-        "efficientnet_b0.ra_in1k",
-        pretrained=pretrained,
-        features_only=True,
-        out_indices=(1, 2, 3, 4),
-        in_chans=1,
-        drop_path_rate=0.15,
+        ENCODER, features_only=True, out_indices=(1, 2, 3, 4), in_chans=channels, drop_path_rate=0.15
     )
+
+
+def grey_encoder_weights(source: InitialWeights) -> dict[str, Tensor]:
+    """Summing the first filters over red, green and blue is the same as showing them a grey picture."""
+    in_colour = _encoder(channels=3)
+    load_pretrained(in_colour, ENCODER, source)
+    weights = in_colour.state_dict()
+    return weights | {"conv_stem.weight": weights["conv_stem.weight"].sum(dim=1, keepdim=True)}
 
 
 def _convolution(inputs: int, outputs: int, size: int = 1, groups: int = 1) -> nn.Sequential:
@@ -45,9 +53,9 @@ class NoduleFinder(nn.Module):
     Gives logits: "nodule" and "malignant" as two maps at stride 4, and "this is a thyroid scan" as one number.
     """
 
-    def __init__(self, pretrained: bool = False) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.encoder = _encoder(pretrained)
+        self.encoder = _encoder()
         self.to_16, self.to_8, self.to_4 = _Merge(320, 112, 128), _Merge(128, 40, 64), _Merge(64, 24, 32)
         self.nodule = nn.Conv2d(32, 1, 1)
         self.nodule.bias = nn.Parameter(torch.tensor([-3.0]))  # Nodules cover about a twentieth of a scan.
@@ -65,9 +73,9 @@ class NoduleFinder(nn.Module):
 class CropClassifier(nn.Module):
     """Sees one nodule close up, and gives the logit of "malignant"."""
 
-    def __init__(self, pretrained: bool = False) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.encoder = _encoder(pretrained)
+        self.encoder = _encoder()
         self.head = nn.Sequential(
             _convolution(320, 512), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(0.3), nn.Linear(512, 1)
         )

@@ -3,7 +3,9 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -65,10 +67,29 @@ def _has_fast_bfloat16(device: str) -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
+@contextmanager
+def _depthwise_in_float32(network: nn.Module) -> Iterator[None]:
+    """A CPU has no quick bfloat16 gradients for wide or strided depthwise filters, and EfficientNet is full of them."""
+
+    def forward(layer: nn.Conv2d, maps: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=False):
+            return nn.Conv2d.forward(layer, maps.float()).to(maps.dtype)
+
+    depthwise = [layer for layer in network.modules() if type(layer) is nn.Conv2d and layer.groups > 1]
+    slow = [layer for layer in depthwise if layer.weight.is_cpu and (layer.kernel_size[0] > 3 or layer.stride[0] > 1)]
+    for layer in slow:
+        vars(layer)["forward"] = partial(forward, layer)
+    try:
+        yield
+    finally:
+        for layer in slow:
+            del layer.forward
+
+
 def _save_whole(write: Callable[[Path], None], path: Path) -> None:
-    partial = path.with_suffix(".partial")
-    write(partial)
-    partial.replace(path)
+    unfinished = path.with_suffix(".partial")
+    write(unfinished)
+    unfinished.replace(path)
 
 
 def fit(name: str, network: nn.Module, draw: DrawBatch, loss: Loss, plan: Plan, run: Run) -> nn.Module:
@@ -110,7 +131,7 @@ def _train(name: str, network: nn.Module, draw: DrawBatch, loss: Loss, plan: Pla
     for batch in _batches_from(step, draw, run.seed, device):
         for group, peak in zip(optimiser.param_groups, peak_rates, strict=True):
             group["lr"] = peak * plan.schedule(progress)
-        with torch.autocast(device, torch.bfloat16, enabled=_has_fast_bfloat16(device)):
+        with torch.autocast(device, torch.bfloat16, enabled=_has_fast_bfloat16(device)), _depthwise_in_float32(network):
             value = loss(network, *batch)
         optimiser.zero_grad(set_to_none=True)
         value.backward()

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from isthmus.models.bundle import Bundle, Manifest, TrainingData, file_digest, seal
 from isthmus.models.evidence.calibration import Calibration
@@ -85,6 +86,7 @@ def _train_and_score(
     folder.mkdir(parents=True)
     scoring_seconds = min(recipe.seconds_per_case * len(held_out), run.seconds_left / 2)
     training = replace(run, checkpoints=checkpoints, deadline=run.deadline - scoring_seconds)
+    torch.manual_seed(run.seed)
     draft: Draft = importlib.import_module(recipe.module).train(dataset, training)
 
     for name, network in draft.networks.items():

@@ -1,6 +1,7 @@
 """From a scan to the networks' inputs, for training and for serving alike."""
 
 import math
+from typing import Annotated
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from isthmus.models.geometry import Box
 
 MAP_STRIDE = 4
+Side = Annotated[int, Field(ge=32, le=1024, multiple_of=32)]
 
 
 class NoduleSettings(BaseModel):
@@ -17,8 +19,8 @@ class NoduleSettings(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     working_pixels: int = Field(160_000, description="A larger scan is first shrunk to this area")
-    finder_size: tuple[int, int] = (288, 224)
-    crop_size: tuple[int, int] = (160, 160)
+    finder_size: tuple[Side, Side] = (288, 224)
+    crop_size: tuple[Side, Side] = (160, 160)
     crop_scale: float = Field(1.35, description="A crop's side, in lengths of the nodule's longer side")
     crop_margin: float = Field(0.1, description="Added to that side, as a share of the scan's mean side")
     thyroid_from: float = Field(0.5, description="The gate's probability below which a scan is refused")

@@ -33,7 +33,7 @@ def warp(layers: list[np.ndarray], window: Box, rng: Generator, stretch: float =
     size = max(round(window.width * widen), 8), max(window.height, 8)
     centre = (window.xmin + window.xmax - 1) / 2, (window.ymin + window.ymax - 1) / 2
     matrix = cv2.getRotationMatrix2D(centre, rng.normal(0, 5) if rng.random() < 0.5 else 0.0, 1.0)
-    matrix[:, 2] -= centre
+    matrix[:, 2] -= np.array(centre)
     matrix[0] *= widen * rng.choice([-1, 1])
     matrix[:, 2] += (np.array(size) - 1) / 2
     return [cv2.warpAffine(layer, matrix, size) for layer in layers]

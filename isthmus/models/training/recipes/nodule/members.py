@@ -7,12 +7,14 @@ import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
+from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from isthmus.models.geometry import Box
-from isthmus.models.networks.nodule import CropClassifier, NoduleFinder
+from isthmus.models.networks.nodule import CropClassifier, NoduleFinder, grey_encoder_weights
 from isthmus.models.runtime import best_device
+from isthmus.models.tasks.nodule.finding import CLOSE_UP, FINDER
 from isthmus.models.tasks.nodule.preprocessing import (
     MAP_STRIDE,
     NoduleSettings,
@@ -33,7 +35,6 @@ from isthmus.models.training.recipes.nodule.examples import (
 )
 from isthmus.models.training.run import Run
 
-EPOCHS = 40
 AGREEMENT_WEIGHT = 0.1
 LABEL_SMOOTHING = 0.03
 # The shares of a finder's batch; diagnosed frames fill the rest.
@@ -42,15 +43,20 @@ DECOY_SHARE = 0.025
 UNKNOWN = -1
 
 
+class NoduleTraining(NoduleSettings):
+    finder_epochs: PositiveInt = 40
+    close_up_epochs: PositiveInt = 30
+
+
 def _frames_per_batch() -> int:
     return 48 if best_device() == "cuda" else 12
 
 
-def _plan(examples: Sequence[Example]) -> Plan:
+def _plan(frames: int) -> Plan:
     def optimiser(parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
         return torch.optim.AdamW(parameters, lr=1.2e-3, weight_decay=0.05, fused=True)
 
-    return Plan(steps=max(EPOCHS * len(examples) // _frames_per_batch(), 100), optimiser=optimiser)
+    return Plan(steps=max(frames // _frames_per_batch(), 100), optimiser=optimiser)
 
 
 def _diagnosis(example: Example) -> np.float32:
@@ -149,17 +155,19 @@ def _draw_for_finder(
     """An empty pool stands for decoys."""
     chosen = [
         pool[rng.integers(len(pool))] if pool else Example(label=NOT_THYROID, scan=draw_decoy(rng))
-        for pool in (pools[index] for index in rng.choice(len(pools), frames, p=shares))
+        for pool in (pools[index] for index in rng.choice(len(pools), frames, p=shares).tolist())
     ]
     return _stack(_finder_view(example, settings, rng) for example in chosen for _ in range(2))
 
 
-def fit_finder(examples: Sequence[Example], settings: NoduleSettings, run: Run) -> nn.Module:
+def fit_finder(examples: Sequence[Example], settings: NoduleTraining, run: Run) -> nn.Module:
     further = {label: pool for label in FURTHER_SHARES if (pool := [e for e in examples if e.label == label])}
     shares = [DECOY_SHARE, *(FURTHER_SHARES[label] for label in further)]
     pools = [[], *further.values(), [example for example in examples if example.label in CLASSES]]
     draw = partial(_draw_for_finder, pools, [*shares, 1 - sum(shares)], _frames_per_batch(), settings)
-    return fit("finder", NoduleFinder(pretrained=True), draw, _finder_loss, _plan(examples), run)
+    finder = NoduleFinder()
+    finder.encoder.load_state_dict(grey_encoder_weights(run.initial_weights))
+    return fit(FINDER, finder, draw, _finder_loss, _plan(settings.finder_epochs * len(examples)), run)
 
 
 def _crop_view(example: Example, settings: NoduleSettings, rng: Generator) -> list[np.ndarray | np.generic]:
@@ -180,7 +188,9 @@ def _crop_loss(classifier: nn.Module, crops: Tensor, diagnoses: Tensor) -> Tenso
     return _diagnosis_loss(classifier(crops).float(), diagnoses)
 
 
-def fit_close_up(examples: Sequence[Example], settings: NoduleSettings, run: Run) -> nn.Module:
+def fit_close_up(examples: Sequence[Example], settings: NoduleTraining, run: Run) -> nn.Module:
     pool = [example for example in examples if example.label in CLASSES]
     draw = partial(_draw_crops, pool, _frames_per_batch(), settings)
-    return fit("close-up", CropClassifier(pretrained=True), draw, _crop_loss, _plan(pool), run)
+    classifier = CropClassifier()
+    classifier.encoder.load_state_dict(grey_encoder_weights(run.initial_weights))
+    return fit(CLOSE_UP, classifier, draw, _crop_loss, _plan(settings.close_up_epochs * len(pool)), run)

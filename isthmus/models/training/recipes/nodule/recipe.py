@@ -15,7 +15,7 @@ from isthmus.models.training.evaluation import require_every_class
 from isthmus.models.training.recipe import Draft, TrainedNetwork
 from isthmus.models.training.recipes.nodule.examples import CLASSES, FURTHER_LABELS, UNDIAGNOSED, Example
 from isthmus.models.training.recipes.nodule.marks import box_of, read_case, read_mask
-from isthmus.models.training.recipes.nodule.members import fit_close_up, fit_finder
+from isthmus.models.training.recipes.nodule.members import NoduleTraining, fit_close_up, fit_finder
 from isthmus.models.training.run import Run
 
 FINDER_SHARE_OF_TIME = 0.72
@@ -70,7 +70,7 @@ def examples_of(case: Case, settings: NoduleSettings) -> Iterator[Example]:
 
 def train(dataset: Dataset, run: Run) -> Draft:
     _check(dataset)
-    settings, cases = NoduleSettings(), dataset.split("train")
+    settings, cases = run.settings_as(NoduleTraining), dataset.split("train")
     examples: list[Example] = []
     for done, case in enumerate(cases, start=1):
         try:

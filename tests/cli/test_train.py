@@ -1,0 +1,65 @@
+"""The recipe `nodule` on simulated frames whose dark nodules are the malignant ones."""
+
+import json
+
+import cv2
+import pytest
+from typer.testing import CliRunner
+
+from isthmus.cli.main import app
+from isthmus.models.bundle import Bundle
+from isthmus.models.simulation.ultrasound import simulate_thyroid_frame
+from tests.needs import need_torch
+
+SMALL = ["--set", "finder_size=96,64", "--set", "crop_size=32,32", "--set", "working_pixels=20000"]
+
+
+def invoke(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def write_frames(folder, seeds):
+    folder.mkdir()
+    rows = ["file,label,xmin,ymin,xmax,ymax"]
+    for seed in seeds:
+        label, look = [("benign", "hyperechoic"), ("malignant", "very_hypoechoic")][seed % 2]
+        pixels, box = simulate_thyroid_frame(seed, echogenicity=look, size_px=150)
+        cv2.imwrite(str(folder / f"{seed}.png"), pixels)
+        rows.append(",".join(map(str, [f"{seed}.png", label, *box])))
+    (folder / "labels.csv").write_text("\n".join(rows))
+    (folder / "about.json").write_text('{"simulated": true}')
+    return folder
+
+
+def test_it_learns_and_its_bundle_serves(tmp_path):
+    need_torch()
+    data, fresh = write_frames(tmp_path / "data", range(28)), write_frames(tmp_path / "fresh", range(100, 112))
+    out, epochs = tmp_path / "bundle", ["--set", "finder_epochs=100"]
+
+    trained = invoke("train", "nodule", data, "--out", out, "--version", "planted", "--random-weights", *SMALL, *epochs)
+
+    assert trained.exit_code == 0, trained.output
+    assert Bundle.open(out).verify().manifest.simulated
+    measured = json.loads(invoke("evaluate", out, fresh, "--json").stdout)
+    assert measured["n"] == 12 and measured["auc"] > 0.9
+    assert measured["measures"]["first_box_overlaps"]["value"] > 0.7
+    line = json.loads(invoke("analyze", fresh / "101.png", "--model", out, "--json").stdout)
+    assert (line["model"], line["simulated_model"], len(line["votes"])) == ("planted", True, 2)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["bundle", "data", "fresh"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"), [("benign", "bening", "the label 'bening'"), ("xmin,ymin,xmax,ymax", "a,b,c,d", "where")]
+)
+def test_a_data_set_that_cannot_be_learnt_from_is_refused_before_training(tmp_path, old, new, message):
+    need_torch()
+    labels = write_frames(tmp_path / "data", range(2)) / "labels.csv"
+    labels.write_text(labels.read_text().replace(old, new))
+    result = invoke("train", "nodule", labels.parent, "--out", tmp_path / "bundle")
+    assert result.exit_code == 1 and message in result.stderr
+
+
+def test_an_existing_bundle_is_never_overwritten(tmp_path):
+    (tmp_path / "manifest.json").write_text("kept")
+    assert invoke("train", "nodule", tmp_path, "--out", tmp_path).exit_code == 2
+    assert (tmp_path / "manifest.json").read_text() == "kept"
