@@ -24,8 +24,10 @@ def dataset(tmp_path):
     "text",
     [
         "file,label,split,xmin,ymin,xmax,ymax\nimages/0.png,benign,val,1,2,30,40\n",
-        "\ufeffFile;Label;Split;X min;Y min;X max;Y max\r\nimages\\0.png;Benign;Validation;1,0;2,0;30,0;40,0\r\n;;;\r\n",
-        "Thyroid study, 2026\n\nFILE\tLABEL\tSPLIT\tx_min\ty_min\tx_max\ty_max\n\n./images/0.png\t BENIGN \tVAL\t1\t2\t30\t40",
+        "\ufeffFile;Label;Split;X min;Y min;X max;Y max\r\n"
+        "images\\0.png;Benign;Validation;1,0;2,0;30,0;40,0\r\n;;;\r\n",
+        "Thyroid study, 2026\n\nFILE\tLABEL\tSPLIT\tx_min\ty_min\tx_max\ty_max\n\n"
+        "./images/0.png\t BENIGN \tVAL\t1\t2\t30\t40",
         'label, split, xmax, ymax, xmin, ymin, file,\n"benign", val, 30.0, 40.0, 1.0, 2.0, "images/0.png",\n',
     ],
 )
