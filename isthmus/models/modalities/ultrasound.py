@@ -1,6 +1,7 @@
 """Ultrasound pictures, stills and loops."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -9,8 +10,10 @@ from isthmus.models.inputs.source import Source
 from isthmus.models.inputs.ultrasound.reader import read_ultrasound
 from isthmus.models.inputs.ultrasound.values import Frame, Ultrasound
 from isthmus.models.request import Request
-from isthmus.models.results import NODULE_TASK, JudgedFrame, UltrasoundInspection, UltrasoundResult
+from isthmus.models.results import NODULE_TASK, JudgedFrame, Opinion, UltrasoundInspection, UltrasoundResult
 from isthmus.models.runtime import Model
+from isthmus.models.tasks.answering import RefusalError, ask
+from isthmus.models.tasks.classifier.opinion import GLAND_PATTERN, SUBTYPE, classify
 from isthmus.models.tasks.nodule.opinion import judge
 
 
@@ -45,11 +48,26 @@ def _judged_frame(frame: Frame, reason: str | None, folder: Path | None) -> Judg
     )
 
 
+def _with_youngest_age(ultrasound: Ultrasound, request: Request) -> Ultrasound:
+    """A child gets no adult's number, whether the file or the case says so."""
+    ages = [each.age_years for each in (ultrasound.patient, request.patient) if each.age_years is not None]
+    return replace(ultrasound, patient=replace(ultrasound.patient, age_years=min(ages, default=None)))
+
+
 def analyse(source: Source, models: Mapping[str, Model], request: Request) -> UltrasoundResult:
     ultrasound = read_ultrasound(source.files[0].path)
+    ultrasound = _with_youngest_age(ultrasound, request)
     is_sample = request.options.get("sample") is True
     manifest = models[NODULE_TASK].bundle.manifest
     judgement = judge(ultrasound, models[NODULE_TASK], gated=not is_sample)
+
+    def answer(model: Model) -> Opinion:
+        if judgement.refusal:  # A refused file gets no number at all.
+            raise RefusalError(judgement.refusal)
+        return classify(ultrasound, model, gated=not is_sample)
+
+    requested = request.options.get("tasks")
+    questions = [GLAND_PATTERN, *[SUBTYPE] * (isinstance(requested, list) and SUBTYPE in requested)]
     return UltrasoundResult(
         **_inspection(source, ultrasound).model_dump(exclude={"status", "reason"}),
         **judgement.overall,
@@ -66,4 +84,4 @@ def analyse(source: Source, models: Mapping[str, Model], request: Request) -> Ul
         pixel_aspect=ultrasound.pixel_aspect,
         simulated_input=is_sample,
         simulated_model=manifest.simulated,
-    )
+    ).with_answers([ask(task, models, ultrasound.patient, answer) for task in questions])

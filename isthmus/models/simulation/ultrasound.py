@@ -10,6 +10,7 @@ from isthmus.models.geometry import Box
 
 Echogenicity = Literal["anechoic", "very_hypoechoic", "hypoechoic", "isoechoic", "hyperechoic"]
 Shape = Literal["wider_than_tall", "taller_than_wide"]
+Gland = Literal["even", "patchy", "micro_nodular"]
 Margin = Literal["smooth", "ill_defined", "lobulated", "irregular"]
 
 WIDTH, HEIGHT = 718, 500
@@ -64,25 +65,31 @@ class _Canvas:
 def simulate_thyroid_frame(
     seed: int,
     *,
-    echogenicity: Echogenicity = "hypoechoic",
+    echogenicity: Echogenicity | None = "hypoechoic",
     shape: Shape = "wider_than_tall",
     margin: Margin = "smooth",
     microcalcifications: int = 0,
     size_px: int = 110,
+    gland: Gland = "even",
 ) -> tuple[np.ndarray, Box]:
-    """uint8 grey pixels of shape (HEIGHT, WIDTH), and the nodule's box. `size_px` is its longer diameter."""
+    """uint8 grey pixels of shape (HEIGHT, WIDTH), and the nodule's box. `size_px` is its longer diameter.
+
+    With no `echogenicity` there is no nodule, and the box is empty.
+    """
     if not 20 <= size_px <= 200:
         raise ValueError(f"A nodule of 20 to 200 pixels fits the lobe; got {size_px}.")
     rng = np.random.default_rng(seed)
     y, x = np.indices((HEIGHT, WIDTH), np.float32)
     canvas = _Canvas(rng, np.zeros((HEIGHT, WIDTH), np.float32), x, y)
     lobe_x, lobe_y = rng.uniform(325, 365), rng.uniform(215, 240)
-    _paint_neck(canvas, lobe_x, lobe_y)
+    _paint_neck(canvas, lobe_x, lobe_y, gland)
 
     play = (200 - size_px) / 5
     centre = (lobe_x + rng.uniform(-play, play), lobe_y + rng.uniform(-play, play) / 2)
     radii = (size_px / 2, size_px * 0.36) if shape == "wider_than_tall" else (size_px * 0.38, size_px / 2)
-    nodule = _paint_nodule(canvas, centre, radii, echogenicity=echogenicity, margin=margin)
+    nodule = np.zeros((HEIGHT, WIDTH), bool)
+    if echogenicity:
+        nodule = _paint_nodule(canvas, centre, radii, echogenicity=echogenicity, margin=margin)
     for _ in range(microcalcifications):
         spot = np.add(centre, rng.uniform(-0.6, 0.6, 2) * radii)
         cv2.ellipse(canvas.level_db, (int(spot[0]), int(spot[1])), (2, 1), 0, 0, 360, rng.uniform(9, 15), -1)
@@ -105,7 +112,16 @@ def _within(outside: np.ndarray, blur: float) -> np.ndarray:
     return 0.5 - 0.5 * np.tanh(outside / blur)
 
 
-def _paint_neck(canvas: _Canvas, lobe_x: float, lobe_y: float) -> None:
+def _gland_db(canvas: _Canvas, pattern: Gland) -> np.ndarray:
+    level_db = 1.2 * canvas.noise(11, 6) + 0.9 * canvas.noise(60, 40)
+    if pattern == "patchy":
+        return level_db - 12 + 2.5 * canvas.noise(40, 25)
+    if pattern == "micro_nodular":
+        return level_db + 2 - 20 * _within(0.45 - canvas.noise(22, 18), 0.15)
+    return level_db
+
+
+def _paint_neck(canvas: _Canvas, lobe_x: float, lobe_y: float, pattern: Gland) -> None:
     x, y = canvas.x, canvas.y
     trachea_at, carotid_at = (lobe_x + 290, lobe_y + 35), (lobe_x - 235, lobe_y + 25)
     wobble = 2.5 * canvas.noise(70, 60)
@@ -127,7 +143,7 @@ def _paint_neck(canvas: _Canvas, lobe_x: float, lobe_y: float) -> None:
     isthmus = canvas.outside_ellipse(trachea_at, (215, 150))
     isthmus = np.maximum(isthmus, y - lobe_y - 20)
     gland = -18 * np.logaddexp(-lobe / 18, -isthmus / 18) + wobble
-    canvas.fill(gland, 1.2 * canvas.noise(11, 6) + 0.9 * canvas.noise(60, 40))
+    canvas.fill(gland, _gland_db(canvas, pattern))
     canvas.interface(gland, 9)
 
     canvas.fill(depth - 48, -4 + 5.5 * canvas.fibres(depth + 200))

@@ -15,13 +15,19 @@ from isthmus.models.inputs.source import UnreadableError
 from isthmus.models.results import NODULE_TASK
 from isthmus.models.runtime import Model, load_model
 from isthmus.models.tasks.answering import RefusalError
+from isthmus.models.tasks.classifier.opinion import GLAND_PATTERN, SUBTYPE
 from isthmus.models.training.dataset import Case, Dataset, DatasetError, Split
+from isthmus.models.training.recipes.classifiers.scoring import score_classified_case
 from isthmus.models.training.recipes.nodule.scoring import score_nodule_case
 from isthmus.models.training.run import Report, report_nothing
 
 SEEN = "seen.txt"  # The fingerprints of the cases that shaped a bundle.
 
-SCORERS: Mapping[str, Callable[[Case, Model], Outcome]] = {NODULE_TASK: score_nodule_case}
+SCORERS: Mapping[str, Callable[[Case, Model], Outcome]] = {
+    GLAND_PATTERN: score_classified_case,
+    SUBTYPE: score_classified_case,
+    NODULE_TASK: score_nodule_case,
+}
 
 
 def score_cases(cases: Sequence[Case], model: Model, stage: str, report: Report) -> list[Outcome]:

@@ -1,12 +1,17 @@
 """Runs the networks on one scan: the gate, the nodules' outlines and each member's logit."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from statistics import fmean
 
 import cv2
 import numpy as np
 
+from isthmus.models.bundle import Manifest
 from isthmus.models.geometry import Box
 from isthmus.models.runtime import Model
+from isthmus.models.tasks.classifier.preprocessing import CLASSIFIER, view_of
+from isthmus.models.tasks.classifier.voting import average_probabilities, member_logits
 from isthmus.models.tasks.nodule.preprocessing import (
     MAP_STRIDE,
     NoduleSettings,
@@ -32,7 +37,7 @@ def _sigmoid(logits: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
-def box_around(outline: np.ndarray, size: tuple[int, int]) -> Box:
+def box_around(outline: np.ndarray, size: tuple[int, ...]) -> Box:
     """`outline` in shares of a picture whose width and height are `size`."""
     low, high = (outline.min(axis=0) * size).round(), (outline.max(axis=0) * size).round()
     return Box(*map(int, low), *map(int, np.maximum(high, low + 1)))
@@ -64,7 +69,7 @@ def _regions(nodule: np.ndarray, malignant: np.ndarray, settings: NoduleSettings
     return [region for region, least in zip(regions, needed, strict=False) if region.score >= least]
 
 
-def find_nodules(scan: np.ndarray, pixel_aspect: float, model: Model, *, gated: bool) -> list[Found] | None:
+def find_regions(scan: np.ndarray, pixel_aspect: float, model: Model, *, gated: bool) -> list[Found] | None:
     """Likeliest first. None if the gate does not take the scan for a thyroid's."""
     settings = NoduleSettings.model_validate(model.bundle.manifest.preprocessing)
     scan = working_scan(scan, settings, pixel_aspect)
@@ -77,9 +82,31 @@ def find_nodules(scan: np.ndarray, pixel_aspect: float, model: Model, *, gated: 
     nodule, malignant = (
         cv2.resize(each, None, fx=MAP_STRIDE, fy=MAP_STRIDE)[: int(height), : int(width)] for each in maps[0]
     )
-    regions = _regions(_sigmoid(nodule), malignant, settings)
-    for region in regions:
-        crop = cut_out(scan, crop_window(box_around(region.outline, size), scan.shape, settings))
-        (logit,) = model.networks[CLOSE_UP](network_input(crop, settings.crop_size)[None])
-        region.logits[CLOSE_UP] = float(logit[0])
-    return regions
+    return _regions(_sigmoid(nodule), malignant, settings)
+
+
+def _votes(region: Found, scan: np.ndarray, pixel_aspect: float, model: Model) -> dict[str, float]:
+    """In a model of a published method, the finder has no vote."""
+    manifest = model.bundle.manifest
+    if view := view_of(manifest):
+        by_member = member_logits(scan, box_around(region.outline, scan.shape[::-1]), pixel_aspect, view, model)
+        return {member: float(malignant - benign) for member, (benign, malignant) in by_member.items()}
+    settings = NoduleSettings.model_validate(manifest.preprocessing)
+    scan = working_scan(scan, settings, pixel_aspect)
+    crop = cut_out(scan, crop_window(box_around(region.outline, scan.shape[::-1]), scan.shape, settings))
+    (logit,) = model.networks[CLOSE_UP](network_input(crop, settings.crop_size)[None])
+    return region.logits | {CLOSE_UP: float(logit[0])}
+
+
+def find_nodules(scan: np.ndarray, pixel_aspect: float, model: Model, *, gated: bool) -> list[Found] | None:
+    """The regions, each with every member's vote."""
+    regions = find_regions(scan, pixel_aspect, model, gated=gated)
+    return regions and [replace(each, logits=_votes(each, scan, pixel_aspect, model)) for each in regions]
+
+
+def ensemble_logit(logits: Mapping[str, float], manifest: Manifest) -> float:
+    """The published methods average their members' probabilities; the recipe `nodule` averages logits."""
+    if CLASSIFIER not in manifest.preprocessing:
+        return fmean(logits.values())
+    benign, malignant = average_probabilities(np.array([0.0, logit]) for logit in logits.values())
+    return float(malignant - benign)

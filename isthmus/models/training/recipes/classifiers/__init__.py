@@ -1,0 +1,1 @@
+"""The three published ultrasound methods, and what they share."""

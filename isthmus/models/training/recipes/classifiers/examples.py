@@ -1,0 +1,109 @@
+"""A data set's frames as the square pictures that a classifier learns from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+
+from isthmus.models.bundle import Bundle, shipped_bundles
+from isthmus.models.geometry import Box
+from isthmus.models.inputs.source import UnreadableError
+from isthmus.models.inputs.ultrasound.values import Frame
+from isthmus.models.results import NODULE_TASK
+from isthmus.models.runtime import Model, load_model
+from isthmus.models.tasks.classifier.preprocessing import View, square_picture
+from isthmus.models.tasks.nodule.finding import find_regions
+from isthmus.models.training.dataset import LABELS, Case, DatasetError
+from isthmus.models.training.recipes.nodule.marks import box_of, read_case, read_mask
+from isthmus.models.training.run import Run
+
+Layers = tuple[np.ndarray, np.ndarray]  # A picture and its nodule's mask.
+
+_already_read: dict[object, list[Layers]] = {}  # Cross-validation asks for each case once per fold.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Example:
+    case: Case
+    label: int
+    picture: np.ndarray
+    mask: np.ndarray  # 255 on the nodule.
+
+
+@cache
+def finder_bundle() -> Bundle:
+    return next(bundle for bundle in shipped_bundles() if bundle.manifest.task == NODULE_TASK).verify()
+
+
+@cache
+def _finder() -> Model:
+    return load_model(finder_bundle(), device="cpu")
+
+
+def _marked(case: Case, frame: Frame) -> np.ndarray | None:
+    """The drawn outline, or else the ellipse inside the box."""
+    mask = read_mask(case, frame.grey.shape)
+    if mask is None and (box := case.box):
+        mask = np.zeros_like(frame.grey)
+        centre = (box.xmin + box.xmax - 1) / 2, (box.ymin + box.ymax - 1) / 2
+        cv2.ellipse(mask, (centre, (box.width - 1, box.height - 1), 0), 255, -1)
+    if mask is not None and not mask.any():
+        raise UnreadableError("Its box or mask marks nothing inside the frame.")
+    return mask
+
+
+def _found(scan: np.ndarray, pixel_aspect: float) -> np.ndarray:
+    mask = np.zeros_like(scan)
+    for region in (find_regions(scan, pixel_aspect, _finder(), gated=False) or [])[:1]:
+        cv2.fillPoly(mask, [(region.outline * scan.shape[::-1]).round().astype(np.int32)], 255)
+    return mask
+
+
+def _largest_part(mask: np.ndarray) -> Box | None:
+    """Of several outlined nodules, since a box around them all would show none close up."""
+    count, parts = cv2.connectedComponents(mask)
+    if count <= 2:
+        return box_of(mask)
+    return box_of((parts == 1 + np.bincount(parts.ravel())[1:].argmax()).astype(np.uint8))
+
+
+def _read(case: Case, view: View, needs_nodule: bool) -> Iterator[Layers]:
+    """One per pane of the first frame. Where a nodule is needed and none is marked, the finder marks it."""
+    ultrasound = read_case(case)
+    frame, aspect = ultrasound.frames[0], ultrasound.pixel_aspect
+    if frame.colour_doppler or frame.coloured_scene:  # Never judged, so nothing to learn from.
+        return
+    marked = _marked(case, frame) if needs_nodule else None
+    for pane in frame.panes:
+        scan = pane.box.crop(frame.grey)
+        if marked is not None:
+            mask = pane.box.crop(marked)
+            if np.count_nonzero(mask) <= 0.1 * np.count_nonzero(marked):
+                continue
+        else:
+            mask = _found(scan, aspect) if needs_nodule else np.zeros_like(scan)
+        if (nodule := _largest_part(mask)) or not needs_nodule:
+            yield square_picture(scan, nodule, view, aspect), square_picture(mask, nodule, view, aspect)
+
+
+def read_examples(
+    cases: Sequence[Case], classes: Sequence[str], view: View, needs_nodule: bool, run: Run
+) -> list[Example]:
+    examples = []
+    for done, case in enumerate(cases, start=1):
+        if (key := (case.fingerprint, case.box, case.mask, view, needs_nodule)) not in _already_read:
+            try:
+                _already_read[key] = list(_read(case, view, needs_nodule))
+            except UnreadableError as error:
+                raise DatasetError(f"Line {case.line} of {LABELS}: {error}") from error
+        label = classes.index(case.label)
+        examples += [
+            Example(case=case, label=label, picture=picture, mask=mask) for picture, mask in _already_read[key]
+        ]
+        run.report("read", done / len(cases), None)
+    if missing := sorted(set(classes) - {example.case.label for example in examples}):
+        wanted = "a nodule that is marked or can be found" if needs_nodule else "a scan"
+        raise DatasetError(f"No {missing[0]} case in the train split is a grey-scale frame with {wanted}.")
+    return examples
