@@ -7,12 +7,22 @@ from isthmus.app.database import Database
 from isthmus.app.settings import Settings
 from isthmus.app.storage import Storage
 
+DEMO_MARK = "DEMO"
+
 
 @dataclass(frozen=True)
 class Site:
     settings: Settings
     database: Database
     storage: Storage
+
+    @property
+    def is_demo(self) -> bool:
+        """The mark is a file, so that it stays with the data and no stray variable can set or drop it."""
+        return (self.storage.root / DEMO_MARK).exists()
+
+    def mark_as_demo(self) -> None:
+        (self.storage.root / DEMO_MARK).write_text("This installation is a demo. It may use simulated models.\n")
 
     @classmethod
     def connect(cls, settings: Settings) -> Self:

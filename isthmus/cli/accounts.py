@@ -1,12 +1,13 @@
 """`isthmus token` and `isthmus user`. They work on the data directory, whether or not a server is running."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from isthmus.cli.serve import explaining_setup_errors
+from isthmus.cli.serve import opened_site
+from isthmus.cli.terminal import print_table
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
@@ -20,23 +21,8 @@ Url = Annotated[str, typer.Option(envvar="ISTHMUS_PUBLIC_URL", help="Where brows
 
 @contextmanager
 def _transaction() -> Iterator["Session"]:
-    from isthmus.app.installation import open_site
-    from isthmus.app.problems import Problem
-
-    try:
-        with explaining_setup_errors(), closing(open_site().database) as database, database.write() as session:
-            yield session
-    except Problem as problem:
-        typer.echo(f"Error: {problem.detail}", err=True)
-        raise typer.Exit(1) from None
-
-
-def _print_table(headings: list[str], rows: Iterable[list[str]]) -> None:
-    """Never wraps or cuts a cell, so that an id can be copied."""
-    lines = [headings, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        typer.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+    with opened_site() as site, site.database.write() as session:
+        yield session
 
 
 def _print_link(link: str) -> None:
@@ -76,7 +62,7 @@ def list_tokens() -> None:
         ]
         for each in found
     ]
-    _print_table(["ID", "NAME", "ROLE", "LAST USED", "STATE"], rows)
+    print_table(["ID", "NAME", "ROLE", "LAST USED", "STATE"], rows)
 
 
 @token.command("revoke")
@@ -110,7 +96,7 @@ def list_users() -> None:
 
     with _transaction() as session:
         found = users.list_users(session)
-    _print_table(["NAME", "ROLE", "STATE"], ([each.name, each.role, each.state] for each in found))
+    print_table(["NAME", "ROLE", "STATE"], ([each.name, each.role, each.state] for each in found))
 
 
 @user.command("reset")

@@ -2,7 +2,7 @@
 
 import typer
 
-from isthmus.cli import accounts, analyze, serve, train
+from isthmus.cli import accounts, analyze, registry, serve, train
 
 # A traceback's local variables could hold patient data.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_show_locals=False)
@@ -10,6 +10,7 @@ app.command()(serve.serve)
 app.command()(serve.worker)
 for command in (analyze.analyze, analyze.inspect, train.recipes, train.train, train.evaluate):
     app.command()(command)
+app.add_typer(registry.models, name="models")
 app.add_typer(accounts.token, name="token")
 app.add_typer(accounts.user, name="user")
 

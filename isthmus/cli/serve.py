@@ -1,11 +1,15 @@
 """The commands that run the service."""
 
-from contextlib import AbstractContextManager
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from isthmus.cli.terminal import plain_errors
+
+if TYPE_CHECKING:
+    from isthmus.app.site import Site
 
 
 def explaining_setup_errors() -> AbstractContextManager[None]:
@@ -13,6 +17,16 @@ def explaining_setup_errors() -> AbstractContextManager[None]:
     from isthmus.models.bundle import BundleError
 
     return plain_errors(SetupError, BundleError)
+
+
+@contextmanager
+def opened_site() -> Iterator["Site"]:
+    """For a command that does one thing to the installation."""
+    from isthmus.app.installation import open_site
+    from isthmus.app.problems import Problem
+
+    with plain_errors(Problem), explaining_setup_errors(), closing((site := open_site()).database):
+        yield site
 
 
 def serve(

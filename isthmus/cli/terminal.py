@@ -1,6 +1,6 @@
 """What the commands share: progress on standard error, and errors without a traceback."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
@@ -43,6 +43,14 @@ def plain_errors(*expected: type[Exception]) -> Iterator[None]:
     except expected as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(1) from error
+
+
+def print_table(headings: list[str], rows: Iterable[list[str]]) -> None:
+    """Never wraps or cuts a cell, so that an id can be copied."""
+    lines = [headings, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        typer.echo("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
 def printable(text: str) -> str:

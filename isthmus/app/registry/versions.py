@@ -12,6 +12,7 @@ from isthmus.app.registry.tables import ModelVersion
 from isthmus.app.site import Site
 from isthmus.app.storage import flush_folder, remove
 from isthmus.models.bundle import Bundle, shipped_bundles
+from isthmus.models.tasks.catalogue import TASKS
 
 _ACTIVE = select(ModelVersion.task, ModelVersion.checksum).where(ModelVersion.active)  # Run before every job.
 
@@ -50,6 +51,8 @@ def _open(folder: Path) -> Bundle:
 def add_version(site: Site, bundle: Bundle) -> None:
     """Store a bundle without activating it. Adding the same one again changes nothing."""
     manifest = bundle.verify().manifest
+    if manifest.task not in TASKS:
+        raise Problem(422, f"This model answers {manifest.task}, which is none of {', '.join(TASKS)}.")
     known = {row.version: row.checksum for row in list_versions(site)}
     if known.get(manifest.version) == bundle.checksum:
         return
@@ -75,7 +78,14 @@ def add_version(site: Site, bundle: Bundle) -> None:
 
 def activate(site: Site, version: str) -> None:
     """Workers use it from their next job on."""
-    task = get_version(site, version).task
+    chosen = get_version(site, version)
+    if chosen.simulated and not site.is_demo:
+        raise Problem(
+            409,
+            f"{version} was trained on simulated data, so its numbers say nothing about a patient. "
+            "Only a demo installation may use it.",
+        )
+    task = chosen.task
     with site.database.write() as session:
         session.execute(update(ModelVersion).where(ModelVersion.task == task).values(active=False))
         session.execute(update(ModelVersion).where(ModelVersion.version == version).values(active=True))
