@@ -46,7 +46,9 @@ def page(browser, server):
         page.on("request", lambda sent: sent.url.startswith((server.url, "data:")) or faults.append(sent.url))
         page.goto("/")
         expect(page.get_by_label("Name")).to_be_focused()
-        page.keyboard.type(f"admin\t{PASSWORD}\n")
+        for text, key in (("admin", "Tab"), (PASSWORD, "Enter")):
+            page.keyboard.type(text)
+            page.keyboard.press(key)
         page.wait_for_url("/")
         yield page
     assert not faults

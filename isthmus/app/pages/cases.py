@@ -6,11 +6,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from isthmus.app.accounts.callers import CurrentCaller
-from isthmus.app.cases.creation import create_sample_case
+from isthmus.app.cases.creation import create_sample_case, rerun_input
 from isthmus.app.cases.reading import get_case, list_cases
 from isthmus.app.pages.rendering import render, see
 from isthmus.app.problems import Problem
-from isthmus.app.registry.versions import bundle_of
+from isthmus.app.registry.versions import active_bundles, bundle_of, list_versions
 from isthmus.app.service import CurrentService
 from isthmus.models.inputs import limits
 
@@ -22,12 +22,23 @@ CASES_PER_PAGE = 25
 @router.get("/")
 def case_list(request: Request, service: CurrentService, caller: CurrentCaller, cursor: str = "") -> Response:
     page = list_cases(service, caller, cursor=cursor, limit=CASES_PER_PAGE)
-    return render(request, "cases/list.html", page=page, cursor=cursor, limits=limits)
+    simulated_models = any(each.simulated for each in list_versions(service))
+    return render(
+        request, "cases/list.html", page=page, cursor=cursor, limits=limits, simulated_models=simulated_models
+    )
 
 
 @router.post("/cases/sample")
 def try_sample(service: CurrentService, caller: CurrentCaller) -> Response:
     return see(f"/cases/{create_sample_case(service, caller)}")
+
+
+@router.post("/cases/{case_id}/inputs/{input_id}/ask/{task}")
+def ask_question(
+    service: CurrentService, caller: CurrentCaller, case_id: str, input_id: int, task: str, file: int = 1
+) -> Response:
+    rerun_input(service, caller, case_id, input_id, {"tasks": [task]})
+    return see(f"/cases/{case_id}?file={file}#questions")
 
 
 @router.get("/cases/{case_id}")
@@ -50,4 +61,5 @@ def case_page(
         file=file,
         finding=finding,
         bundle_of=partial(bundle_of, service),
+        active_tasks=partial(active_bundles, service),
     )

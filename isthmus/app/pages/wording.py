@@ -2,6 +2,7 @@
 
 from isthmus.models.evidence import wording as evidence_wording
 from isthmus.models.evidence.summary import Estimate
+from isthmus.models.tasks.catalogue import TASKS
 
 
 def percent(share: float | None) -> str:
@@ -41,6 +42,11 @@ def label(key: str) -> str:
     return words[:1].upper() + words[1:]
 
 
+def task_title(task: str) -> str:
+    return TASKS[task].title if task in TASKS else label(task)
+
+
 FILTERS = {
-    each.__name__: each for each in (percent, exact_percent, of_hundred, percent_range, decimal_range, counted, label)
+    each.__name__: each
+    for each in (percent, exact_percent, of_hundred, percent_range, decimal_range, counted, label, task_title)
 }

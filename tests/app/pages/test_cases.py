@@ -3,12 +3,17 @@
 import html
 import re
 
+import numpy as np
 import pytest
 
 from isthmus.app.jobs.claims import claim_next, finish
 from isthmus.app.pages import cases, charts, wording
 from isthmus.app.registry.prevalence import set_prevalence
-from isthmus.app.registry.versions import active_bundles
+from isthmus.app.registry.versions import active_bundles, add_version
+from isthmus.models.bundle import seal
+from isthmus.models.evidence.calibration import Calibration
+from isthmus.models.evidence.cohort import Outcome, summarise_cohort
+from isthmus.models.evidence.summary import Evidence
 from isthmus.models.results import JudgedFrame, Nodule, UltrasoundResult
 from tests.support.cases import store_case
 from tests.support.people import signed_in
@@ -74,7 +79,7 @@ def test_a_number_comes_with_its_evidence(browser, case_with, bundle):
     # Odds of 9 at even odds are odds of 1 at a prevalence of 10%.
     assert "For this nodule, the probability of malignancy is 50%, in the high zone." in text
     assert "prevalence of 10%. In the training cohort, where 50% were cancer, it would be 90%." in text
-    assert "First50% Second10%" in text
+    assert "First 50% Second 10%" in text
     assert "6.0 × 3.9 mm" in text
     assert bundle.manifest.version in text
     assert 'points="100,140 130,120 160,160"' in reply.text
@@ -84,7 +89,7 @@ def test_a_number_comes_with_its_evidence(browser, case_with, bundle):
         x, y = charts.place(*cancers.roc.place_of(0.9))
         assert f'class="this-case" transform="translate({x} {y})"' in reply.text
         assert f"Of 100 nodules in this zone, {wording.of_hundred(share.value)} cancer." in text
-        assert f"Of {cancers.cases} cancers, {cancers.refused}" in text
+        assert f"Of {cancers.cases} cancers, refused: {cancers.refused or 'none'}" in text
 
 
 def test_another_prevalence_changes_the_number_and_not_the_zone(site, browser, case_with):
@@ -163,6 +168,31 @@ def test_the_card_gives_use_limits_credits_and_plots(browser, bundle):
     for fact in (manifest.intended_use, *manifest.limits, *(data.credit for data in manifest.training_data)):
         assert fact in words(reply)
     assert reply.text.count('class="plot"') == 3 * len(bundle.evidence.cohorts)
+
+
+def test_a_simulated_model_of_three_classes_has_a_marked_card(site, browser, bundle, tmp_path):
+    classes, priors = ["normal", "goitre", "thyroiditis"], [1 / 3] * 3
+    labels = np.arange(30) % 3
+    outcomes = [Outcome(status="ok", probabilities=p) for p in np.random.default_rng(0).dirichlet([1, 1, 1], 30)]
+    cohort = summarise_cohort(labels, outcomes, name="Made up", role="same_hospital", classes=classes, priors=priors)
+    changes = {"task": "gland", "version": "gland-1", "simulated": True, "classes": classes, "priors": priors}
+    manifest = bundle.manifest.model_copy(
+        update={
+            **changes,
+            "positive_class": None,
+            "zone_edges": None,
+            "calibration": Calibration(scale=1, biases=priors),
+        }
+    )
+    (folder := tmp_path / "gland").mkdir()
+    add_version(site, seal(folder, manifest, Evidence(cohorts=[cohort])))
+
+    card = browser.get("/models/gland-1")
+
+    assert "Simulated model" in words(card)
+    assert card.text.count('class="plot"') == 9
+    assert "gland-1" in words(browser.get("/models"))
+    assert "This site has simulated models" in words(browser.get("/"))
 
 
 def test_every_page_carries_the_disclaimer_and_no_inline_code(app, case_with):
