@@ -1,11 +1,13 @@
 """The one way from a source to its result, for the command line and the workers alike."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from isthmus.models.inputs.source import Source, UnreadableError
-from isthmus.models.modalities import ultrasound
+from isthmus.models.inputs.source import SLIDE, OtherKindError, Source, UnreadableError
+from isthmus.models.modalities import mri, slide, ultrasound
+from isthmus.models.modalities.mri_result import MriOptions, MriResult
+from isthmus.models.modalities.slide_result import SlideOptions, SlideResult
 from isthmus.models.request import Options, Request
 from isthmus.models.results import NODULE_TASK, Inspection, Result, UltrasoundResult
 from isthmus.models.runtime import Model
@@ -13,7 +15,7 @@ from isthmus.models.runtime import Model
 # Until an admin sets the site's own. A task that is not listed shows its cohort's probability.
 DEFAULT_PREVALENCE: Mapping[str, float] = {NODULE_TASK: 0.10}
 
-AnyResult = UltrasoundResult
+AnyResult = UltrasoundResult | SlideResult | MriResult
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +29,18 @@ class Modality:
 
 
 MODALITIES: Mapping[str, Modality] = {
+    SLIDE: Modality(
+        inspect=slide.inspect,
+        analyse=slide.analyse,
+        result_type=SlideResult,
+        options_type=SlideOptions,
+        reads_labs=True,
+        slow=True,
+    ),
     "ultrasound": Modality(inspect=ultrasound.inspect, analyse=ultrasound.analyse, result_type=UltrasoundResult),
+    "mri": Modality(
+        inspect=mri.inspect, analyse=mri.analyse, result_type=MriResult, options_type=MriOptions, reads_labs=True
+    ),
 }
 
 
@@ -44,6 +57,8 @@ def _unreadable(source: Source, error: UnreadableError) -> dict[str, Any]:
 def inspect(source: Source) -> Inspection:
     try:
         return _modality_of(source).inspect(source)
+    except OtherKindError as other:
+        return inspect(replace(source, kind=other.kind))
     except UnreadableError as error:
         return Inspection(**_unreadable(source, error))
 
@@ -52,6 +67,8 @@ def analyse(source: Source, models: Mapping[str, Model], request: Request) -> Re
     """Bad input gives a result that says why. Probabilities are the cohort's until `Result.at_prevalence`."""
     try:
         return _modality_of(source).analyse(source, models, request)
+    except OtherKindError as other:
+        return analyse(replace(source, kind=other.kind), models, request)
     except UnreadableError as error:
         return parse_result(_unreadable(source, error))
 

@@ -52,7 +52,7 @@ class Unpacker:
         if len(members) > self.members_left:
             raise _too_many_members()
         # Stated sizes can be relied on: zipfile stops reading a member at its stated size.
-        expanded = sum(each.file_size for each in members if each.file_size <= limits.MAX_FILE_BYTES)
+        expanded = sum(each.file_size for each in members if each.file_size <= limits.MAX_SLIDE_BYTES)
         by_ratio = max(packed_bytes * limits.MAX_ZIP_RATIO, limits.EXPANSION_ALWAYS_ALLOWED_BYTES)
         if expanded > min(self.bytes_left, by_ratio):
             raise UnreadableError(
@@ -83,7 +83,7 @@ def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: NamedFil
             raise UnreadableError("This file is encrypted. Unpack the zip with its password and upload the files.")
         if member.compress_type not in _METHODS:
             raise UnreadableError("This file's zip compression is not supported. Unpack it and upload it loose.")
-        limits.check_file_size(member.file_size)
+        limits.check_file_size(member.file_size, may_be_slide=True)
         with target.path.open("wb") as unpacked, failing_as_damaged("file in the zip"):
             shutil.copyfileobj(archive.open(member), unpacked)
     except UnreadableError as error:

@@ -12,14 +12,14 @@ from pydicom import Dataset, uid
 from pydicom.filereader import read_dataset, read_preamble
 
 from isthmus.models.inputs.formats import SUPPORTED, damaged, failing_as_damaged
-from isthmus.models.inputs.source import ULTRASOUND, Patient, UnreadableError
+from isthmus.models.inputs.source import MRI, SLIDE, ULTRASOUND, Patient, UnreadableError
 
 # pydicom quotes the values that it finds odd, and those may be a patient's.
 logging.getLogger("pydicom").propagate = False
 warnings.filterwarnings("ignore", module=r"pydicom\.")
 
 _STORAGE = "1.2.840.10008.5.1.4.1.1."
-_KIND_BY_MODALITY = {"US": ULTRASOUND}
+_KIND_BY_MODALITY = {"SM": SLIDE, "US": ULTRASOUND, "MR": MRI}
 _UNSTATED_MODALITIES = ("", "OT", "SC")
 _MODALITY_NAMES = {
     "CR": "an X-ray",
@@ -27,7 +27,6 @@ _MODALITY_NAMES = {
     "DOC": "a document",
     "DX": "an X-ray",
     "MG": "a mammogram",
-    "MR": "an MRI image",
     "NM": "a scintigram",
     "PT": "a PET image",
     "SM": "a microscope slide",

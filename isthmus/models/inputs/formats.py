@@ -1,16 +1,19 @@
 """Tells file formats apart by their first bytes. A file's name is never asked."""
 
 import re
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
 from isthmus.models.inputs.limits import check_file_size
 from isthmus.models.inputs.source import UnreadableError
 
-Format = Literal["DICOM", "PNG", "JPEG", "TIFF", "BMP", "WEBP", "ZIP"]
+Format = Literal["DICOM", "PNG", "JPEG", "TIFF", "BMP", "WEBP", "NIFTI", "ZIP"]
 
+_HEAD_BYTES = 2048
+_NIFTI = rb"(\x5c\x01\0\0|\0\0\x01\x5c).{340}n\+1|.{4}n\+2\0"
 _SIGNATURES: list[tuple[Format, bytes]] = [
     ("DICOM", rb".{128}DICM"),  # First, since its preamble may hold a TIFF header (PS3.10 7.5).
     ("PNG", rb"\x89PNG\r\n\x1a\n"),
@@ -18,6 +21,7 @@ _SIGNATURES: list[tuple[Format, bytes]] = [
     ("TIFF", rb"II[*+]\0|MM\0[*+]"),
     ("BMP", rb"BM.{13}\0\0\0"),
     ("WEBP", rb"RIFF.{4}WEBP"),
+    ("NIFTI", _NIFTI),
     ("ZIP", rb"PK\x03\x04|PK\x05\x06"),
     ("DICOM", rb"[\x02\x08]\0[\0-\x20]\0([A-Z]{2}|.\0\0\0)"),  # No preamble: it opens with a low tag.
 ]
@@ -28,7 +32,7 @@ _UNSUPPORTED = {
     "a video": rb".{4}ftyp|RIFF.{4}AVI |\x1aE\xdf\xa3|0&\xb2u",
     "an archive other than a zip": rb"Rar!|7z\xbc\xaf|\x1f\x8b",
 }
-SUPPORTED = "Upload ultrasound as DICOM, PNG, JPEG, TIFF, BMP or WebP, loose or in a zip."
+SUPPORTED = "Upload ultrasound as DICOM, PNG, JPEG, TIFF, BMP or WebP, slides as photographs, SVS, TIFF or DICOM, and MRI as DICOM or NIfTI, loose or in a zip."
 
 
 def format_of(path: Path) -> Format:
@@ -38,14 +42,17 @@ def format_of(path: Path) -> Format:
             raise UnreadableError("This folder holds no files.")
         if not path.is_file():
             raise UnreadableError("There is no such file. Check its name.")
-        check_file_size(path.stat().st_size)
+        check_file_size(path.stat().st_size, may_be_slide=True)
         with path.open("rb") as file:
-            head = file.read(132)
+            head = file.read(_HEAD_BYTES)
     except OSError as error:
         raise UnreadableError(f"This file cannot be opened: {error.strerror}.") from error
     for name, signature in _SIGNATURES:
         if re.match(signature, head, re.DOTALL):
             return name
+    with suppress(zlib.error):
+        if re.match(_NIFTI, zlib.decompressobj(wbits=31).decompress(head, _HEAD_BYTES), re.DOTALL):
+            return "NIFTI"  # Gzipped.
     for what, signature in _UNSUPPORTED.items():
         if re.match(signature, head, re.DOTALL):
             raise UnreadableError(f"This file is {what}, which is not supported. {SUPPORTED}")

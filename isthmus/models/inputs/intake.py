@@ -5,13 +5,19 @@ from pathlib import Path
 
 from isthmus.models.inputs.archives import Unpacker, is_litter
 from isthmus.models.inputs.formats import Format, format_of
-from isthmus.models.inputs.source import ULTRASOUND, NamedFile, Source, UnreadableError
+from isthmus.models.inputs.limits import check_file_size
+from isthmus.models.inputs.mri.grouping import group_exams
+from isthmus.models.inputs.slide.grouping import group_slides
+from isthmus.models.inputs.source import MRI, SLIDE, ULTRASOUND, NamedFile, Source, UnreadableError
 
 
 def files_under(paths: Sequence[Path]) -> list[NamedFile]:
     """Each path, or a folder's files in sorted order. A missing path or empty folder stays, to be reported."""
-    found = [each for path in paths for each in _files_in(path) or [path]]
-    return [NamedFile(name=str(path), path=path) for path in found]
+    return [
+        NamedFile(name=str(each), path=each, found_in=None if each == path else path)
+        for path in paths
+        for each in _files_in(path) or [path]
+    ]
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -20,17 +26,23 @@ def _files_in(folder: Path) -> list[Path]:
     ]
 
 
-def gather_sources(files: Sequence[NamedFile], scratch: Path) -> list[Source]:
-    """One source per input, in upload order. The members of zips are unpacked under `scratch`."""
+def gather_sources(files: Sequence[NamedFile], scratch: Path, *, each_series: bool = False) -> list[Source]:
+    """One source per input, in upload order. The members of zips are unpacked under `scratch`.
+
+    An MRI exam is one input. With `each_series`, it is one for each of its series.
+    """
     unpacker = Unpacker(scratch)
-    return [source for file in files for source in _sources_in(file, unpacker)]
+    sources = group_slides([source for file in files for source in _sources_in(file, unpacker)])
+    return group_exams(sources, each_series=each_series)
 
 
 def _sources_in(file: NamedFile, unpacker: Unpacker | None) -> Iterator[Source]:
     try:
         file_format = format_of(file.path)
         if file_format != "ZIP":
-            yield Source(name=file.name, kind=_kind_of(file.path, file_format), files=(file,))
+            kind = _kind_of(file.path, file_format)
+            check_file_size(file.path.stat().st_size, may_be_slide=kind == SLIDE)
+            yield Source(name=file.name, kind=kind, files=(file,))
         elif unpacker is None:
             raise UnreadableError("This is a zip inside a zip. Unpack it and upload its files.")
         else:
@@ -42,6 +54,12 @@ def _sources_in(file: NamedFile, unpacker: Unpacker | None) -> Iterator[Source]:
 
 
 def _kind_of(path: Path, file_format: Format) -> str:
+    if file_format == "NIFTI":
+        return MRI
+    if file_format == "TIFF":
+        from isthmus.models.inputs.slide.whole import is_whole_slide  # Loads OpenSlide.
+
+        return SLIDE if is_whole_slide(path) else ULTRASOUND
     if file_format != "DICOM":
         return ULTRASOUND
     from isthmus.models.inputs import dicom  # Loading pydicom takes longer than analysing many pictures.

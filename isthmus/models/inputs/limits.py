@@ -5,13 +5,14 @@ from isthmus.models.inputs.source import UnreadableError
 MEGABYTE = 1024**2
 GIGABYTE = 1024**3
 
-MAX_UPLOAD_BYTES = 2 * GIGABYTE
+MAX_UPLOAD_BYTES = 16 * GIGABYTE
 MAX_FILE_BYTES = 1 * GIGABYTE
+MAX_SLIDE_BYTES = 12 * GIGABYTE  # For one file of a whole slide.
 MAX_FILES = 1000  # In one upload.
 
 # Each of these two holds for all the zips of one upload together.
 MAX_ZIP_MEMBERS = 2000
-MAX_EXPANDED_BYTES = 4 * GIGABYTE
+MAX_EXPANDED_BYTES = 16 * GIGABYTE
 # A zip may expand to the larger of these: a nearly black picture packs very tightly, but is small.
 MAX_ZIP_RATIO = 100
 EXPANSION_ALWAYS_ALLOWED_BYTES = 64 * MEGABYTE
@@ -22,15 +23,20 @@ MAX_FRAMES = 10_000
 MAX_JUDGED_FRAMES = 8
 # Reaching a frame of an animated PNG or WebP costs decoding all the frames before it.
 MAX_ANIMATION_PIXELS = 300_000_000
+MAX_SLIDE_PIXELS = 60 * 10**9  # A whole glass slide at 0.25 µm a pixel has half as many.
+
+MAX_SERIES_VOXELS = 100_000_000  # In all the volumes of one MRI series, or in a mask.
+MAX_OUTLINES = 500
+MAX_OUTLINE_POINTS = 5000
 
 
-def check_file_size(size_bytes: int) -> None:
+def check_file_size(size_bytes: int, *, may_be_slide: bool = False) -> None:
     if not size_bytes:
         raise UnreadableError("This file is empty. Export it again.")
-    if size_bytes > MAX_FILE_BYTES:
+    if size_bytes > (MAX_SLIDE_BYTES if may_be_slide else MAX_FILE_BYTES):
         raise UnreadableError(
-            f"This file is too large: the limit is {MAX_FILE_BYTES // MEGABYTE:,} MB. "
-            "Export a shorter loop or a still frame."
+            f"This file is too large: the limit is {MAX_FILE_BYTES // MEGABYTE:,} MB, or "
+            f"{MAX_SLIDE_BYTES // GIGABYTE} GB for a whole slide. Export a shorter loop, a still frame or a region."
         )
 
 

@@ -6,16 +6,26 @@ from pathlib import Path
 from typing import Literal
 
 ULTRASOUND = "ultrasound"
+SLIDE = "slide"
+MRI = "mri"
 
 
 class UnreadableError(Exception):
     """Its text gives the uploader the cause and the remedy. It may quote their data, so it is never logged."""
 
 
+class OtherKindError(Exception):
+    """The pixels show another kind of input than the headers suggested."""
+
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
+
+
 @dataclass(frozen=True, kw_only=True)
 class NamedFile:
     name: str  # As the user knows it: text to show, never a path to open.
     path: Path
+    found_in: Path | None = None  # The folder that a command was given, if it was not given the file itself.
 
 
 @dataclass(frozen=True, kw_only=True)

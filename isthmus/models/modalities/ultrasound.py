@@ -6,7 +6,9 @@ from pathlib import Path
 
 import cv2
 
-from isthmus.models.inputs.source import Source
+from isthmus.models.inputs.formats import format_of
+from isthmus.models.inputs.slide.stain import is_stained_field
+from isthmus.models.inputs.source import SLIDE, OtherKindError, Source
 from isthmus.models.inputs.ultrasound.reader import read_ultrasound
 from isthmus.models.inputs.ultrasound.values import Frame, Ultrasound
 from isthmus.models.request import Request
@@ -14,7 +16,16 @@ from isthmus.models.results import NODULE_TASK, JudgedFrame, Opinion, Ultrasound
 from isthmus.models.runtime import Model
 from isthmus.models.tasks.answering import RefusalError, ask
 from isthmus.models.tasks.classifier.opinion import GLAND_PATTERN, SUBTYPE, classify
+from isthmus.models.tasks.intended_use import at_youngest
 from isthmus.models.tasks.nodule.opinion import judge
+
+
+def _read(source: Source) -> Ultrasound:
+    """Only its pixels tell a microscope photograph from an ultrasound picture."""
+    ultrasound = read_ultrasound(path := source.files[0].path)
+    if is_stained_field(ultrasound.frames[0].picture) and format_of(path) != "DICOM":
+        raise OtherKindError(SLIDE)
+    return ultrasound
 
 
 def _inspection(source: Source, ultrasound: Ultrasound) -> UltrasoundInspection:
@@ -30,7 +41,7 @@ def _inspection(source: Source, ultrasound: Ultrasound) -> UltrasoundInspection:
 
 
 def inspect(source: Source) -> UltrasoundInspection:
-    return _inspection(source, read_ultrasound(source.files[0].path))
+    return _inspection(source, _read(source))
 
 
 def _judged_frame(frame: Frame, reason: str | None, folder: Path | None) -> JudgedFrame:
@@ -48,15 +59,9 @@ def _judged_frame(frame: Frame, reason: str | None, folder: Path | None) -> Judg
     )
 
 
-def _with_youngest_age(ultrasound: Ultrasound, request: Request) -> Ultrasound:
-    """A child gets no adult's number, whether the file or the case says so."""
-    ages = [each.age_years for each in (ultrasound.patient, request.patient) if each.age_years is not None]
-    return replace(ultrasound, patient=replace(ultrasound.patient, age_years=min(ages, default=None)))
-
-
 def analyse(source: Source, models: Mapping[str, Model], request: Request) -> UltrasoundResult:
-    ultrasound = read_ultrasound(source.files[0].path)
-    ultrasound = _with_youngest_age(ultrasound, request)
+    ultrasound = _read(source)
+    ultrasound = replace(ultrasound, patient=at_youngest(ultrasound.patient, request.patient))
     is_sample = request.options.get("sample") is True
     manifest = models[NODULE_TASK].bundle.manifest
     judgement = judge(ultrasound, models[NODULE_TASK], gated=not is_sample)

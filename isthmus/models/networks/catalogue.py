@@ -8,16 +8,20 @@ from torch import nn
 
 from isthmus.models.bundle import BundleError, NetworkSpec
 from isthmus.models.networks.capsule_fusion import CapsuleFusion
+from isthmus.models.networks.histology import TileClassifier
+from isthmus.models.networks.mri import TwoBranchNetwork
 from isthmus.models.networks.nodule import CropClassifier, NoduleFinder
 from isthmus.models.networks.vgg import FiveLayerCnn, Vgg16T, Vgg19
 
 ARCHITECTURES: dict[str, Callable[..., nn.Module]] = {
     "nodule-finder": NoduleFinder,
     "crop-classifier": CropClassifier,
+    "tile-classifier": TileClassifier,
     "five-layer-cnn": FiveLayerCnn,
     "vgg19": Vgg19,
     "vgg16t": Vgg16T,
     "capsule-fusion": CapsuleFusion,
+    "mri-two-branch": TwoBranchNetwork,
 }
 
 

@@ -1,7 +1,15 @@
 """Who a model is not for."""
 
+from dataclasses import replace
+
 from isthmus.models.bundle import Manifest
 from isthmus.models.inputs.source import Patient
+
+
+def at_youngest(in_file: Patient, in_case: Patient) -> Patient:
+    """A child gets no adult's number, whether the file or the case says so."""
+    ages = [each.age_years for each in (in_file, in_case) if each.age_years is not None]
+    return replace(in_file, age_years=min(ages, default=None))
 
 
 def outside_intended_use(patient: Patient, manifest: Manifest) -> str | None:

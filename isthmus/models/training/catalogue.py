@@ -45,6 +45,16 @@ RECIPES = {
             settable=True,
         ),
         Recipe(
+            name="resnet-rf-ds",
+            summary="ResNet-50 on H&E tiles; with lab values and findings, fused with a forest by Dempster's rule",
+            module="isthmus.models.training.recipes.resnet_rf_ds.recipe",
+            folds=5,
+            least_seconds_per_fold=600,
+            seconds_per_case=1.5,
+            pretrained="ResNet-50",
+            settable=True,
+        ),
+        Recipe(
             name="capsule-bonobo",
             summary="SegNet, CapsuleNet, EfficientNet-B2 and a Bonobo-tuned perceptron, for a carcinoma's subtype",
             module="isthmus.models.training.recipes.classifiers.capsule_bonobo",
@@ -52,6 +62,14 @@ RECIPES = {
             least_seconds_per_fold=900,
             seconds_per_case=0.2,
             pretrained="EfficientNet-B2",
+            settable=True,
+        ),
+        Recipe(
+            name="mri-cnn",
+            summary="Judges a marked nodule from its T2 volume and ADC maps, with a 3D network for each",
+            module="isthmus.models.training.recipes.mri_cnn.recipe",
+            folds="leave_one_out",
+            seconds_per_case=0.2,
             settable=True,
         ),
     ]

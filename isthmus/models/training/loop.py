@@ -21,6 +21,7 @@ from isthmus.models.runtime import best_device, usable_cores
 from isthmus.models.training.run import Run
 
 CHECKPOINT_EVERY_SECONDS = 60
+VALIDATIONS = 5  # Spread evenly over a run.
 
 # Draws one batch. All chance must come from the generator, so that a resumed run sees the same batches.
 DrawBatch = Callable[[np.random.Generator], Sequence[np.ndarray]]
@@ -38,6 +39,30 @@ class Plan:
     # The learning rate's factor from progress 0 to 1. Progress follows the clock when time is short.
     schedule: Callable[[float], float] = warm_then_cosine
     average_weights: bool = True
+    # With it, the weights that are kept are those of the lowest loss, and not the last.
+    validation_loss: Callable[[nn.Module], float] | None = None
+
+
+class _Best:
+    """The weights with the lowest validation loss so far."""
+
+    def __init__(self) -> None:
+        self._state: dict[str, Any] = {"loss": math.inf, "weights": None}
+
+    def consider(self, network: nn.Module, loss: float) -> None:
+        if loss < self._state["loss"]:
+            self._state = {"loss": loss, "weights": {key: each.clone() for key, each in network.state_dict().items()}}
+
+    def restored(self, network: nn.Module) -> nn.Module:
+        if self._state["weights"]:
+            network.load_state_dict(self._state["weights"])
+        return network
+
+    def state_dict(self) -> dict[str, Any]:
+        return self._state
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._state = state
 
 
 class _Batches(Dataset[Sequence[np.ndarray]]):
@@ -117,6 +142,9 @@ def _train(name: str, network: nn.Module, draw: DrawBatch, loss: Loss, plan: Pla
     optimiser = plan.optimiser(parameter for parameter in network.parameters() if parameter.requires_grad)
     peak_rates = [group["lr"] for group in optimiser.param_groups]
     parts: dict[str, Any] = {"network": network, "average": average, "optimiser": optimiser}
+    best = _Best()
+    if plan.validation_loss:
+        parts["best"] = best
 
     checkpoint = run.checkpoints / f"{name}.checkpoint"
     step, progress = 0, 0.0
@@ -140,8 +168,10 @@ def _train(name: str, network: nn.Module, draw: DrawBatch, loss: Loss, plan: Pla
         step += 1
         average.update(network, step=step)
 
-        now = time.monotonic()
+        now, validated = time.monotonic(), int(progress * VALIDATIONS + 1e-6)
         progress = max(progress + 1 / plan.steps, resumed_at + (1 - resumed_at) * (now - started) / seconds)
+        if plan.validation_loss and int(progress * VALIDATIONS + 1e-6) > validated:
+            best.consider(average.module, plan.validation_loss(average.module))
         if progress >= 1 - 1e-9:
             break
         if step % 10 == 1:
@@ -151,4 +181,4 @@ def _train(name: str, network: nn.Module, draw: DrawBatch, loss: Loss, plan: Pla
             state |= {"step": step, "progress": progress}
             _save_whole(lambda path: torch.save(state, path), checkpoint)  # noqa: B023
             saved = now
-    return average.module
+    return best.restored(average.module)

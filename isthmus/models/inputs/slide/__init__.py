@@ -1,0 +1,1 @@
+"""Microscope photographs and whole slides."""

@@ -1,0 +1,1 @@
+"""Which histology does an H&E section show?"""
