@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from isthmus.models.evidence.prevalence import shift_prevalence
 from isthmus.models.evidence.wording import percent
-from isthmus.models.evidence.zones import Zone
+from isthmus.models.evidence.zones import ZONES, Zone
 from isthmus.models.geometry import Box
 
 Status = Literal["ok", "refused", "unreadable"]
@@ -45,6 +45,13 @@ class Opinion(Frozen):
     zone: Zone | None
     votes: dict[str, dict[str, float]] = Field(description="Each ensemble member's `probabilities`")
 
+    @property
+    def likeliest(self) -> str:
+        return max(self.probabilities, key=self.probabilities.__getitem__)
+
+    def votes_for(self, name: str) -> dict[str, float]:
+        return {member: vote[name] for member, vote in self.votes.items()}
+
     def at_prevalence(self, new: float | None) -> Self:
         old = self.prevalence or self.cohort_prevalence
         if old is None or new is None:
@@ -71,6 +78,16 @@ class Result(Inspection):
 
     opinions: list[Opinion] = []
     unanswered: list[Unanswered] = Field([], description="The questions that got no probability, and why")
+
+    def all_opinions(self) -> list[Opinion]:
+        """With any that a kind of result holds in fields of its own."""
+        return self.opinions
+
+    @property
+    def outcome(self) -> str:
+        """In a word: the highest zone, or else "read", "refused" or "unreadable"."""
+        zones = [each.zone for each in self.opinions if each.zone]
+        return max(zones, key=ZONES.index) if zones else "read" if self.status == "ok" else self.status
 
     def with_answers(self, answers: Sequence[Opinion | Unanswered]) -> Self:
         return self.model_copy(
@@ -131,6 +148,32 @@ class UltrasoundResult(Result, UltrasoundInspection):
     pixel_aspect: float = Field(1.0, description="A pixel's height over its width")
     simulated_input: bool = Field(False, description="True for the sample frame, which shows no patient")
     simulated_model: bool = Field(False, description="True if the model was trained on simulated data")
+
+    @property
+    def outcome(self) -> str:
+        """Here "ok" means that no nodule was found."""
+        return self.zone or self.status
+
+    def all_opinions(self) -> list[Opinion]:
+        if self.p_malignant is None or self.p_cohort is None:
+            return self.opinions
+
+        def by_class(p: float) -> dict[str, float]:
+            return {"benign": 1 - p, "malignant": p}
+
+        nodule = Opinion(
+            task=NODULE_TASK,
+            model=self.model,
+            simulated=self.simulated_model,
+            probabilities=by_class(self.p_malignant),
+            cohort_probabilities=by_class(self.p_cohort),
+            positive_class="malignant",
+            prevalence=self.prevalence,
+            cohort_prevalence=self.cohort_prevalence,
+            zone=self.zone,
+            votes={member: by_class(p) for member, p in self.votes.items()},
+        )
+        return [nodule, *self.opinions]
 
     def in_words(self) -> list[str]:
         model = f"{self.model}, SIMULATED" if self.simulated_model else self.model

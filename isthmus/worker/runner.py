@@ -14,11 +14,13 @@ from isthmus.app.jobs import claims
 from isthmus.app.jobs.claims import Claim
 from isthmus.app.jobs.recovery import give_back
 from isthmus.app.jobs.tables import Lane
+from isthmus.app.labs.ranges import get_ranges
 from isthmus.app.registry.versions import active_bundles
 from isthmus.app.site import Site
 from isthmus.app.storage import flush_folder, remove
 from isthmus.models.analysis import analyse
 from isthmus.models.bundle import BundleError
+from isthmus.models.inputs.source import Patient
 from isthmus.models.request import Request
 from isthmus.models.runtime import Model, load_model
 
@@ -87,6 +89,9 @@ class Runner:
         claim.derived_folder.mkdir()
         request = Request(
             options=claim.options,
+            patient=claim.labs.patient if claim.labs else Patient(),
+            labs=claim.labs,
+            reference_ranges=get_ranges(self._site) if claim.labs else {},
             derived_folder=claim.derived_folder,
             report_progress=self._progress_recorder(claim),
         )

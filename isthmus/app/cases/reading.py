@@ -97,7 +97,7 @@ def list_cases(site: Site, caller: Caller, *, cursor: str | None = None, limit: 
         cases = found[:limit]
         newest_jobs: dict[str, dict[int, Row]] = defaultdict(dict)
         for row in session.execute(
-            select(Input.case_id, Input.id, Input.name, Job.state, StoredResult.status, StoredResult.zone)
+            select(Input.case_id, Input.id, Input.name, Job.state, StoredResult.outcome)
             .join_from(Input, Job, Job.input_id == Input.id)
             .outerjoin(StoredResult, StoredResult.job_id == Job.id)
             .where(Input.case_id.in_([case.id for case in cases]))
@@ -126,7 +126,7 @@ def _summary(case: Case, jobs: list[Row]) -> CaseSummary:
         status=case_status([job.state for job in jobs]),
         first_file=jobs[0].name,
         input_count=len(jobs),
-        outcomes=Counter(job.zone or job.status for job in jobs if job.status),
+        outcomes=Counter(job.outcome for job in jobs if job.outcome),
     )
 
 

@@ -54,8 +54,7 @@ class StoredResult(Base):
     job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
     input_sha256: Mapped[str] = mapped_column(String(64))
     models: Mapped[dict[str, Any]]  # The checksum of each version that was active, by its name.
-    status: Mapped[str] = mapped_column(String(16))
-    zone: Mapped[str | None] = mapped_column(String(16))
+    outcome: Mapped[str] = mapped_column(String(16))
     content: Mapped[dict[str, Any]]
     created_at: Mapped[datetime] = mapped_column(default=now)
 

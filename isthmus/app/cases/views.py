@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, JsonValue, computed_field
 
 from isthmus.app.jobs.tables import UNFINISHED, JobState
 from isthmus.models.analysis import AnyResult
+from isthmus.models.tasks import comparison
 
 
 def case_status(job_states: Collection[JobState]) -> JobState:
@@ -48,11 +49,20 @@ class CaseView(CaseHeader):
         """The current result of each input that has one, in upload order, at the site's prevalence."""
         return [each.result for each in self.inputs if each.result]
 
+    def opinions_by_task(self) -> dict[str, list[comparison.Placed]]:
+        return comparison.by_task([each.result for each in self.inputs])
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def disagreements(self) -> list[str]:
+        """A sentence for each pair of opinions that contradict each other."""
+        return list(comparison.disagreements(self.opinions_by_task()))
+
 
 class CaseSummary(CaseHeader):
     first_file: str
     input_count: int
-    outcomes: dict[str, int] = Field(description="Counts current results by zone or, without one, by status")
+    outcomes: dict[str, int] = Field(description="Counts current results by zone or else as ok (no nodule), read, refused, unreadable")
 
 
 class CasePage(BaseModel):

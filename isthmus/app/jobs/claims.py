@@ -8,10 +8,11 @@ from typing import Any
 
 from sqlalchemy import and_, bindparam, insert, select, update
 
-from isthmus.app.cases.tables import Input, StoredResult
+from isthmus.app.cases.tables import Case, Input, StoredResult
 from isthmus.app.database import now
 from isthmus.app.jobs.tables import Job, Lane, Worker
 from isthmus.app.site import Site
+from isthmus.models.inputs.labs.values import Labs
 from isthmus.models.inputs.source import NamedFile, Source
 from isthmus.models.results import Result
 
@@ -30,7 +31,7 @@ _CLAIM = (
     .values(state="running", attempts=Job.attempts + 1, excused=False)
     .returning(Job.id, Job.case_id, Job.input_id, Job.attempts, Job.options)
 )
-_INPUT = select(Input.__table__).where(Input.id == bindparam("input_id"))
+_INPUT = select(Input.__table__, Case.labs).join_from(Input, Case).where(Input.id == bindparam("input_id"))
 _CHANGE_ATTEMPT = update(Job).where(
     and_(Job.id == bindparam("job_id"), Job.attempts == bindparam("attempt"), Job.state == "running")
 )
@@ -45,6 +46,7 @@ class Claim:
     source: Source
     input_sha256: str
     options: Mapping[str, Any]
+    labs: Labs | None
     derived_folder: Path
 
     @property
@@ -75,6 +77,7 @@ def claim_next(site: Site, lane: Lane, worker: str) -> Claim | None:
         source=Source(name=stored.name, kind=stored.kind, files=files, problem=stored.problem),
         input_sha256=stored.sha256,
         options=job.options,
+        labs=Labs.model_validate(stored.labs) if stored.labs else None,
         derived_folder=site.storage.derived_folder(job.case_id, job_id=job.id, attempt=job.attempts),
     )
 
@@ -107,12 +110,10 @@ def finish(site: Site, claim: Claim, result: Result, checksum_by_version: Mappin
 def result_row(
     job_id: int, input_sha256: str, result: Result, checksum_by_version: Mapping[str, str]
 ) -> dict[str, Any]:
-    content = result.model_dump(mode="json")
     return {
         "job_id": job_id,
         "input_sha256": input_sha256,
         "models": dict(checksum_by_version),
-        "status": result.status,
-        "zone": content.get("zone"),
-        "content": content,
+        "outcome": result.outcome,
+        "content": result.model_dump(mode="json"),
     }

@@ -15,6 +15,7 @@ from isthmus.app.accounts.sessions import SESSION_COOKIE
 from isthmus.app.pages import charts, wording
 from isthmus.app.problems import Problem
 from isthmus.models.evidence.zones import ZONES
+from isthmus.models.tasks.catalogue import TASKS
 
 FRONTEND = Path(__file__).parents[2] / "frontend"
 
@@ -26,7 +27,7 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.globals.update(charts=charts, ZONES=ZONES, MIN_PASSWORD_LENGTH=MIN_PASSWORD_LENGTH)
+templates.globals.update(charts=charts, ZONES=ZONES, TASKS=TASKS, MIN_PASSWORD_LENGTH=MIN_PASSWORD_LENGTH)
 templates.filters.update(wording.FILTERS)
 
 

@@ -13,8 +13,7 @@ def upgrade() -> None:
         sa.Column("job_id", sa.Integer, sa.ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
         sa.Column("input_sha256", sa.String(64), nullable=False),
         sa.Column("models", sa.JSON, nullable=False),
-        sa.Column("status", sa.String(16), nullable=False),
-        sa.Column("zone", sa.String(16)),
+        sa.Column("outcome", sa.String(16), nullable=False),
         sa.Column("content", sa.JSON, nullable=False),
         sa.Column("created_at", sa.DateTime, nullable=False),
     )

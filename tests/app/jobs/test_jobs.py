@@ -107,4 +107,4 @@ def test_the_database_refuses_to_change_a_result(idle_service):
     claims.finish(idle_service, claim(idle_service), RESULT, {})
 
     with pytest.raises(DBAPIError, match="immutable"), idle_service.database.write() as session:
-        session.execute(update(StoredResult).values(zone="low"))
+        session.execute(update(StoredResult).values(outcome="low"))
