@@ -7,14 +7,14 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from isthmus.app import pages
-from isthmus.app.api import cases, docs, errors, health, models
+from isthmus.app.api import cases, docs, errors, health, labs, models, mri
 from isthmus.app.jobs.dispatch import Dispatcher
 from isthmus.app.jobs.sweeper import sweeping
 from isthmus.app.logs import RequestLog
 from isthmus.app.service import Service
 from isthmus.app.site import Site
 
-ROUTERS = (cases.router, models.router, health.router)
+ROUTERS = (cases.router, slides.router, labs.router, mri.router, models.router, health.router)
 
 
 def create_app(site: Site, dispatcher: Dispatcher) -> FastAPI:

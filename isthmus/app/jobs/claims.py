@@ -104,6 +104,9 @@ def finish(site: Site, claim: Claim, result: Result, checksum_by_version: Mappin
         if not connection.execute(_CHANGE_ATTEMPT, ended).rowcount:
             return False
         connection.execute(_ADD_RESULT, row)
+        if result.kind != claim.source.kind:  # The pixels told more than the headers.
+            own = select(Job.input_id).where(Job.id == claim.job_id).scalar_subquery()
+            connection.execute(update(Input).where(Input.id == own).values(kind=result.kind))
     return True
 
 

@@ -32,7 +32,10 @@ _UNSUPPORTED = {
     "a video": rb".{4}ftyp|RIFF.{4}AVI |\x1aE\xdf\xa3|0&\xb2u",
     "an archive other than a zip": rb"Rar!|7z\xbc\xaf|\x1f\x8b",
 }
-SUPPORTED = "Upload ultrasound as DICOM, PNG, JPEG, TIFF, BMP or WebP, slides as photographs, SVS, TIFF or DICOM, and MRI as DICOM or NIfTI, loose or in a zip."
+SUPPORTED = (
+    "Upload ultrasound as DICOM, PNG, JPEG, TIFF, BMP or WebP, "
+    "slides as photographs, SVS, TIFF or DICOM, and MRI as DICOM or NIfTI, loose or in a zip. A CSV or xlsx table of lab values needs a header such as Age, TSH (mIU/L)."
+)
 
 
 def format_of(path: Path) -> Format:
