@@ -1,11 +1,15 @@
-from datetime import datetime
-from typing import Any
+from datetime import date, datetime
+from typing import Any, Literal
 
 from sqlalchemy import JSON, ForeignKey, Index, String, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from isthmus.app.database import Base, now
 from isthmus.app.patients.tables import Patient
+
+ReviewState = Literal["new", "in_review", "signed"]
+# Why a case cannot be signed: its files are of several patients, its identity is disputed, or it was split.
+Hold = Literal["mixed", "conflict", "split"]
 
 
 class Case(Base):
@@ -16,6 +20,8 @@ class Case(Base):
         UniqueConstraint("owner_id", "idempotency_key"),
         Index(None, "created_at", "id"),
         Index(None, "owner_id", "created_at", "id"),
+        Index(None, "state", "created_at", "id"),
+        Index(None, "hold", "created_at", "id"),
     )
 
     id: Mapped[str] = mapped_column(String(32), primary_key=True)
@@ -26,6 +32,13 @@ class Case(Base):
     upload_sha256: Mapped[str] = mapped_column(String(64))  # Tells a retry from a reused key.
     simulated: Mapped[bool]
     labs: Mapped[dict[str, Any] | None]
+    state: Mapped[ReviewState] = mapped_column(String(16), default="new")
+    hold: Mapped[Hold | None] = mapped_column(String(16))
+    split_from: Mapped[str | None] = mapped_column(ForeignKey("cases.id", ondelete="SET NULL"), index=True)
+    identity: Mapped[dict[str, Any] | None]  # As it was sent or typed, whether or not that names a patient.
+    exam_date: Mapped[date] = mapped_column(default=lambda: now().date(), index=True)
+    exam_date_assumed: Mapped[bool] = mapped_column(default=True)  # Then it is the day of the upload.
+    age_years: Mapped[float | None]  # At the exam.
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
@@ -44,6 +57,7 @@ class Input(Base):
     # Each has the `name` that the user knows and the one that it is `stored` under in the case's folder.
     files: Mapped[list[dict[str, str]]] = mapped_column(JSON)
     sha256: Mapped[str] = mapped_column(String(64))
+    identity: Mapped[dict[str, Any] | None]  # What its own headers say.
 
 
 class StoredResult(Base):

@@ -14,7 +14,7 @@ class Patient(Base):
 
     id: Mapped[str] = mapped_column(String(32), primary_key=True)
     issuer: Mapped[str] = mapped_column(default="")
-    identifier: Mapped[str]
+    identifier: Mapped[str] = mapped_column(index=True)
     name: Mapped[str | None]
     birth_date: Mapped[date | None]
     sex: Mapped[str | None] = mapped_column(String(16))

@@ -12,7 +12,7 @@ def upgrade() -> None:
         "patients",
         sa.Column("id", sa.String(32), primary_key=True),
         sa.Column("issuer", sa.String, nullable=False),
-        sa.Column("identifier", sa.String, nullable=False),
+        sa.Column("identifier", sa.String, nullable=False, index=True),
         sa.Column("name", sa.String),
         sa.Column("birth_date", sa.Date),
         sa.Column("sex", sa.String(16)),

@@ -18,10 +18,19 @@ def upgrade() -> None:
         sa.Column("upload_sha256", sa.String(64), nullable=False),
         sa.Column("simulated", sa.Boolean, nullable=False),
         sa.Column("labs", sa.JSON),
+        sa.Column("state", sa.String(16), nullable=False),
+        sa.Column("hold", sa.String(16)),
+        sa.Column("split_from", sa.String(32), sa.ForeignKey("cases.id", ondelete="SET NULL"), index=True),
+        sa.Column("identity", sa.JSON),
+        sa.Column("exam_date", sa.Date, nullable=False, index=True),
+        sa.Column("exam_date_assumed", sa.Boolean, nullable=False),
+        sa.Column("age_years", sa.Double),
         sa.Column("created_at", sa.DateTime, nullable=False),
         sa.UniqueConstraint("owner_id", "idempotency_key"),
         sa.Index(None, "created_at", "id"),
         sa.Index(None, "owner_id", "created_at", "id"),
+        sa.Index(None, "state", "created_at", "id"),
+        sa.Index(None, "hold", "created_at", "id"),
     )
     op.create_table(
         "inputs",
@@ -33,6 +42,7 @@ def upgrade() -> None:
         sa.Column("problem", sa.String),
         sa.Column("files", sa.JSON, nullable=False),
         sa.Column("sha256", sa.String(64), nullable=False),
+        sa.Column("identity", sa.JSON),
         sa.UniqueConstraint("case_id", "position"),
         sqlite_autoincrement=True,
     )

@@ -1,0 +1,1 @@
+"""The list that physicians work from: its states, filters and search."""
