@@ -7,7 +7,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from isthmus.app import pages
-from isthmus.app.api import cases, docs, errors, health, labs, models, mri
+from isthmus.app.api import cases, docs, errors, health, labs, models, mri, slides
 from isthmus.app.jobs.dispatch import Dispatcher
 from isthmus.app.jobs.sweeper import sweeping
 from isthmus.app.logs import RequestLog
