@@ -26,6 +26,7 @@ MAX_ANIMATION_PIXELS = 300_000_000
 MAX_SLIDE_PIXELS = 60 * 10**9  # A whole glass slide at 0.25 µm a pixel has half as many.
 
 MAX_SERIES_VOXELS = 100_000_000  # In all the volumes of one MRI series, or in a mask.
+MAX_MASK_BYTES = 128 * MEGABYTE
 MAX_OUTLINES = 500
 MAX_OUTLINE_POINTS = 5000
 

@@ -72,5 +72,13 @@ RECIPES = {
             seconds_per_case=0.2,
             settable=True,
         ),
+        Recipe(
+            name="clinical",
+            summary="A random forest on lab values and described findings, for benign or malignant",
+            module="isthmus.models.training.recipes.clinical.recipe",
+            folds=10,
+            least_seconds_per_fold=3,
+            seconds_per_case=0.003,
+        ),
     ]
 }

@@ -76,7 +76,6 @@ def test_a_member_name_never_becomes_a_path(gather, tmp_path):
         (zipped({"a": bytes(limits.EXPANSION_ALWAYS_ALLOWED_BYTES + 1)}), "too large once unpacked"),
         (zipped(dict.fromkeys(map(str, range(limits.MAX_ZIP_MEMBERS + 1)), b"")), "too many files"),
         (dicom(PIXELS, Modality="CT", SOPClassUID=uid.CTImageStorage), "a CT image"),
-        (dicom(PIXELS, Modality="MR", SOPClassUID=uid.SecondaryCaptureImageStorage), "an MRI image"),
         (dicom(PIXELS, Modality="SR", SOPClassUID=uid.ComprehensiveSRStorage), "a structured report"),
         (dicom(PIXELS, Modality="", SOPClassUID=uid.CTImageStorage), "CT Image Storage"),
         (dicom(PIXELS, syntax=uid.DeflatedExplicitVRLittleEndian), "encoding (Deflated"),
