@@ -38,7 +38,7 @@ def ask_question(
     service: CurrentService, caller: CurrentCaller, case_id: str, input_id: int, task: str, file: int = 1
 ) -> Response:
     rerun_input(service, caller, case_id, input_id, {"tasks": [task]})
-    return see(f"/cases/{case_id}?file={file}#questions")
+    return see(f"/cases/{case_id}?file={file}")
 
 
 @router.get("/cases/{case_id}")

@@ -22,6 +22,7 @@ class CapsuleFusion(nn.Module):
 
     centre: Tensor
     spread: Tensor
+    emphasis: Tensor
 
     def __init__(self, classes: int, size: int = 256, width: float = 1, hidden: int = 64) -> None:
         super().__init__()
@@ -32,6 +33,7 @@ class CapsuleFusion(nn.Module):
         features = classes * CLASS_LENGTH + EFFICIENTNET_FEATURES
         self.register_buffer("centre", torch.zeros(features))
         self.register_buffer("spread", torch.ones(features))
+        self.register_buffer("emphasis", torch.ones(features))
 
     def segment(self, pictures: Tensor) -> Tensor:
         """The nodule on black. The mask is soft, so that a doubtful outline dims a part and does not remove it."""
@@ -44,7 +46,8 @@ class CapsuleFusion(nn.Module):
         return self.efficientnet(as_imagenet(segmented))
 
     def standardise(self, features: Tensor) -> Tensor:
-        return (features - self.centre) / self.spread
+        """Capped, so that a picture unlike any in training cannot give a wildly sure answer."""
+        return ((features - self.centre) / self.spread).clamp(-3, 3) * self.emphasis
 
     def forward(self, pictures: Tensor) -> Tensor:
         segmented = self.segment(pictures)

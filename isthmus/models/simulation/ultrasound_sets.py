@@ -16,7 +16,12 @@ from isthmus.models.simulation.ultrasound import simulate_thyroid_frame
 LOOKS: Mapping[str, Mapping[str, Mapping[str, Any]]] = {
     "nodule": {
         "benign": {"echogenicity": "hypoechoic"},
-        "malignant": {"echogenicity": "very_hypoechoic", "margin": "irregular", "microcalcifications": 14},
+        "malignant": {
+            "echogenicity": "very_hypoechoic",
+            "margin": "irregular",
+            "microcalcifications": 8,
+            "size_px": 170,
+        },
     },
     "gland_pattern": {
         "autoimmune": {"echogenicity": None, "gland": "patchy"},
@@ -26,9 +31,14 @@ LOOKS: Mapping[str, Mapping[str, Mapping[str, Any]]] = {
     },
     "subtype": {
         "anaplastic": {"echogenicity": "very_hypoechoic", "margin": "irregular", "size_px": 190},
-        "follicular": {"echogenicity": "hypoechoic", "size_px": 150},
-        "medullary": {"echogenicity": "very_hypoechoic", "margin": "lobulated", "size_px": 100},
-        "papillary": {"shape": "taller_than_wide", "microcalcifications": 14, "size_px": 100},
+        "follicular": {"echogenicity": "hyperechoic", "size_px": 170},
+        "medullary": {"margin": "lobulated", "size_px": 90},
+        "papillary": {
+            "echogenicity": "anechoic",
+            "shape": "taller_than_wide",
+            "microcalcifications": 40,
+            "size_px": 170,
+        },
     },
 }
 
@@ -40,7 +50,7 @@ def simulate_class(task: str, label: str, seed: int) -> tuple[np.ndarray, Box]:
     return simulate_thyroid_frame(seed, **look)
 
 
-def write_dataset(folder: Path, task: str, cases_per_class: int = 16, seed: int = 0) -> Path:
+def write_dataset(folder: Path, task: str, cases_per_class: int = 16, seed: int = 0, *, boxes: bool = True) -> Path:
     """Each frame is a patient. A quarter of them is `val` and a quarter is `test`."""
     folder.mkdir(parents=True, exist_ok=True)
     labels = list(LOOKS[task])
@@ -52,7 +62,7 @@ def write_dataset(folder: Path, task: str, cases_per_class: int = 16, seed: int 
             pixels, box = simulate_class(task, label, (seed + 1) * 1_000_000 + number)
             (folder / f"{number}.png").write_bytes(cv2.imencode(".png", pixels)[1].tobytes())
             split = ("train", "val", "train", "test")[turn % 4]
-            table.writerow([f"{number}.png", label, number, split, *(box if box.area else [""] * 4)])
+            table.writerow([f"{number}.png", label, number, split, *(box if boxes and box.area else [""] * 4)])
     source = {"name": "Simulated frames", "use": "Training and evidence", "credit": "Isthmus", "terms": "No patients"}
     (folder / "about.json").write_text(json.dumps({"simulated": True, "sources": [source]}), encoding="utf-8")
     return folder

@@ -17,8 +17,10 @@ class View(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     subject: Literal["scan", "nodule"]
-    size: int = Field(description="The side of the square picture, in pixels")
-    crop_scale: float = Field(1.5, description="A nodule crop's side, in lengths of the nodule's longer side")
+    size: int = Field(ge=32, le=1024, description="The side of the square picture, in pixels")
+    crop_scale: float = Field(
+        1.5, ge=1, le=4, description="A nodule crop's side, in lengths of the nodule's longer side"
+    )
     enhanced: bool = Field(False, description="Smoothed by a bilateral filter, then equalised")
 
 

@@ -132,9 +132,9 @@ def _segment_and_extract(fusion: CapsuleFusion, inputs: Tensor, run: Run) -> tup
 def _fuse(fusion: CapsuleFusion, *extracted: Tensor) -> Tensor:
     """Scaled so that each extractor weighs the same, however many features it has."""
     fusion.centre = torch.cat([each.mean(0) for each in extracted])
-    fusion.spread = torch.cat(
-        [(each.std(0) + 0.1 * each.std(0).mean() + 1e-6) * each.shape[1] ** 0.5 / 4 for each in extracted]
-    )
+    # The floor keeps a feature that hardly varies from being blown up.
+    fusion.spread = torch.cat([each.std(0) + each.std(0).mean() / 10 + 1e-6 for each in extracted])
+    fusion.emphasis = torch.cat([torch.full_like(each[0], 4 / each.shape[1] ** 0.5) for each in extracted])
     return fusion.standardise(torch.cat(extracted, dim=1))
 
 

@@ -1,8 +1,9 @@
 """A data set's frames as the square pictures that a classifier learns from."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -15,11 +16,14 @@ from isthmus.models.results import NODULE_TASK
 from isthmus.models.runtime import Model, load_model
 from isthmus.models.tasks.classifier.preprocessing import View, square_picture
 from isthmus.models.tasks.nodule.finding import find_regions
+from isthmus.models.tasks.nodule.survey import survey
 from isthmus.models.training.dataset import LABELS, Case, DatasetError
 from isthmus.models.training.recipes.nodule.marks import box_of, read_case, read_mask
 from isthmus.models.training.run import Run
 
 Layers = tuple[np.ndarray, np.ndarray]  # A picture and its nodule's mask.
+
+GATE_SAMPLE = 20
 
 _already_read: dict[object, list[Layers]] = {}  # Cross-validation asks for each case once per fold.
 
@@ -88,16 +92,37 @@ def _read(case: Case, view: View, needs_nodule: bool) -> Iterator[Layers]:
             yield square_picture(scan, nodule, view, aspect), square_picture(mask, nodule, view, aspect)
 
 
+@contextmanager
+def _naming_line(case: Case) -> Iterator[None]:
+    try:
+        yield
+    except UnreadableError as error:
+        raise DatasetError(f"Line {case.line} of {LABELS}: {error}") from error
+
+
+def require_thyroid_scans(cases: Sequence[Case]) -> None:
+    """Said now, and not after hours of training a model that would then judge next to nothing."""
+    sample, find = cases[:: max(len(cases) // GATE_SAMPLE, 1)], partial(find_regions, model=_finder(), gated=True)
+    reasons = {}
+    for case in sample:
+        with _naming_line(case):
+            reasons[case.line] = survey(read_case(case), finder_bundle().manifest, find).refusal
+    refused = [line for line, reason in reasons.items() if reason]
+    if len(refused) > len(sample) / 2:
+        raise DatasetError(
+            f"{len(refused)} of {len(sample)} sampled frames would be refused, "
+            f"such as line {refused[0]} of {LABELS}: {reasons[refused[0]]}"
+        )
+
+
 def read_examples(
     cases: Sequence[Case], classes: Sequence[str], view: View, needs_nodule: bool, run: Run
 ) -> list[Example]:
     examples = []
     for done, case in enumerate(cases, start=1):
         if (key := (case.fingerprint, case.box, case.mask, view, needs_nodule)) not in _already_read:
-            try:
+            with _naming_line(case):
                 _already_read[key] = list(_read(case, view, needs_nodule))
-            except UnreadableError as error:
-                raise DatasetError(f"Line {case.line} of {LABELS}: {error}") from error
         label = classes.index(case.label)
         examples += [
             Example(case=case, label=label, picture=picture, mask=mask) for picture, mask in _already_read[key]

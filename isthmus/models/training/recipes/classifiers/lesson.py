@@ -22,7 +22,12 @@ from isthmus.models.training.dataset import Dataset
 from isthmus.models.training.evaluation import SEEN
 from isthmus.models.training.loop import Plan, fit
 from isthmus.models.training.recipe import Draft, TrainedNetwork
-from isthmus.models.training.recipes.classifiers.examples import Example, finder_bundle, read_examples
+from isthmus.models.training.recipes.classifiers.examples import (
+    Example,
+    finder_bundle,
+    read_examples,
+    require_thyroid_scans,
+)
 from isthmus.models.training.recipes.classifiers.question import Question, question_of
 from isthmus.models.training.recipes.nodule import recipe as nodule
 from isthmus.models.training.recipes.nodule.examples import FURTHER_LABELS
@@ -86,6 +91,8 @@ class Lesson:
 
     def read_examples(self) -> list[Example]:
         cases = [case for case in self.dataset.split("train") if case.label in self.question.classes]
+        if not self.dataset.about.simulated:
+            require_thyroid_scans(cases)
         return read_examples(cases, self.question.classes, self.view, self.question.task != GLAND_PATTERN, self.run)
 
     def fit(
@@ -101,8 +108,8 @@ class Lesson:
     def draft(self, networks: Mapping[str, TrainedNetwork], members: Mapping[str, str]) -> Draft:
         """The shipped finder goes along: it refuses other pictures and finds the nodules, and has no vote."""
         finder, task = finder_bundle(), self.question.task
-        # A simulated model is for drawn frames, which a gate for real scans may rightly turn away.
-        gate = {"thyroid_from": 0.0} if self.dataset.about.simulated else {}
+        # A simulated model is for drawn frames, in which a finder for real scans may rightly see no thyroid.
+        gate = {"thyroid_from": 0.0, "first_nodule_from": 0.0} if self.dataset.about.simulated else {}
         return Draft(
             task=task,
             classes=self.question.classes,

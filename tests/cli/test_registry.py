@@ -1,0 +1,68 @@
+import json
+import shutil
+
+import pytest
+from typer.testing import CliRunner
+
+from isthmus.app.registry.versions import active_bundles
+from isthmus.cli.main import app
+from isthmus.models.bundle import seal
+
+
+@pytest.fixture
+def models(site):
+    environment = {"ISTHMUS_DATA_DIR": str(site.storage.root), "ISTHMUS_DATABASE_URL": None}
+    return lambda *words: CliRunner(env=environment).invoke(app, ["models", *map(str, words)], catch_exceptions=False)
+
+
+@pytest.fixture
+def bundle(site, tmp_path):
+    def copy(**changes):
+        shipped = active_bundles(site)["nodule"]
+        manifest = shipped.manifest.model_copy(update={"version": "ours", **changes})
+        return seal(shutil.copytree(shipped.folder, tmp_path / "ours"), manifest, shipped.evidence).folder
+
+    return copy
+
+
+def active(models):
+    return [
+        row["version"]
+        for row in json.loads(models("list", "--json").stdout)
+        if row["active"] and row["task"] == "nodule"
+    ]
+
+
+def test_an_added_model_answers_only_once_it_is_activated(models, bundle):
+    before = active(models)
+
+    assert models("add", bundle()).stdout == "ours\n"
+    assert {"task": "nodule", "version": "ours", "active": False, "simulated": False} in json.loads(
+        models("list", "--json").stdout
+    )
+    assert active(models) == before
+
+    assert models("activate", "ours").exit_code == 0
+    assert active(models) == ["ours"]
+    assert ["nodule", "ours", "active", "real"] in map(str.split, models("list").stdout.splitlines())
+
+
+def test_a_simulated_model_is_activated_only_in_a_demo(models, bundle, site):
+    models("add", bundle(simulated=True))
+
+    refused = models("activate", "ours")
+    assert refused.exit_code == 1 and "simulated data" in refused.stderr
+    assert active(models) != ["ours"]
+
+    site.mark_as_demo()
+    assert models("activate", "ours").exit_code == 0
+    assert active(models) == ["ours"]
+
+
+def test_mistakes_are_named(models, bundle, tmp_path):
+    for result, message in [
+        (models("add", tmp_path), "is no bundle"),
+        (models("add", bundle(task="weather")), "answers weather"),
+        (models("activate", "unknown"), "no such model version"),
+    ]:
+        assert result.exit_code == 1 and message in result.stderr
