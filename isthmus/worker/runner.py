@@ -20,7 +20,6 @@ from isthmus.app.site import Site
 from isthmus.app.storage import flush_folder, remove
 from isthmus.models.analysis import analyse
 from isthmus.models.bundle import BundleError
-from isthmus.models.inputs.source import Patient
 from isthmus.models.request import Request
 from isthmus.models.runtime import Model, load_model
 
@@ -89,7 +88,7 @@ class Runner:
         claim.derived_folder.mkdir()
         request = Request(
             options=claim.options,
-            patient=claim.labs.patient if claim.labs else Patient(),
+            patient=claim.patient,
             labs=claim.labs,
             reference_ranges=get_ranges(self._site) if claim.labs else {},
             derived_folder=claim.derived_folder,

@@ -6,6 +6,8 @@ from typing import Annotated, Literal, get_args
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 
+from isthmus.app.problems import Problem
+
 # Each role can do all that the ones before it can.
 Role = Literal["client", "physician", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -21,6 +23,10 @@ class Caller:
 
     def may(self, role: Role) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)
+
+    def require(self, role: Role) -> None:
+        if not self.may(role):
+            raise Problem(403, f"This needs the {role} role, and yours is {self.role}.")
 
 
 # The guard has checked the token already; this only names the scheme in the OpenAPI document.

@@ -53,8 +53,7 @@ async def _admit(request: Request) -> None:
             "Sign in, or send a valid token as `Authorization: Bearer TOKEN`.",
             headers={"WWW-Authenticate": "Bearer"},
         )
-    if not caller.may(role):
-        raise Problem(403, f"This needs the {role} role, and yours is {caller.role}.")
+    caller.require(role)
 
 
 def _identify(request: Request, changes: bool) -> Caller | None:

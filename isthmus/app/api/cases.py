@@ -14,6 +14,7 @@ from isthmus.app.cases import creation, reading
 from isthmus.app.cases.uploads import Upload
 from isthmus.app.cases.views import CasePage, CaseView
 from isthmus.app.service import CurrentService, Service
+from isthmus.app.worklist import listing
 
 MAX_WAIT_SECONDS = 600
 MAX_OPTIONS_BYTES = 2**20
@@ -36,11 +37,11 @@ RowId = Annotated[int, Path(ge=1, lt=2**31)]
 # The route reads its own body, so FastAPI cannot describe it.
 UPLOAD_FORM = {
     "type": "object",
-    "required": ["files"],
     "additionalProperties": False,
     "properties": {
-        "files": {"type": "array", "minItems": 1, "items": {"type": "string", "format": "binary"}},
-        "labs": {"type": "string", "default": "", "description": "A JSON object, kept with the case"},
+        "files": {"type": "array", "items": {"type": "string", "format": "binary"}},
+        "labs": {"type": "string", "default": "", "description": 'As JSON: {"age": 46, "tsh": "0.3 mIU/L"}'},
+        "patient": {"type": "string", "default": "", "description": 'As JSON: {"identifier": "7", "name": "…"}'},
     },
 }
 
@@ -60,7 +61,7 @@ async def create_case(
     wait: Wait = 0,
     idempotency_key: IdempotencyKey = None,
 ) -> CaseView:
-    """Pictures, DICOM files or zips of them make one case. It is durable before the reply is sent."""
+    """One patient's files, lab values or both make one case. It is durable before the reply is sent."""
     upload = Upload(service)
     with service.waiters.watch(upload.case_id) as job_ended:
         try:
@@ -84,7 +85,7 @@ def list_cases(
     cursor: str | None = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
 ) -> CasePage:
-    return reading.list_cases(service, caller, cursor=cursor, limit=limit)
+    return listing.list_cases(service, caller, cursor=cursor, limit=limit)
 
 
 @router.get("/{case_id}")

@@ -1,31 +1,30 @@
 """Streams a form into an upload. Starlette's parser would copy each file through the temporary folder."""
 
-import json
-from typing import Any
-
 from fastapi import Request
-from pydantic import JsonValue, TypeAdapter
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.concurrency import run_in_threadpool
 
 from isthmus.app.cases.uploads import Upload, too_large
+from isthmus.app.patients.typed import TypedIdentity
 from isthmus.app.problems import Problem
+from isthmus.models.inputs.labs.json_entry import MAX_JSON_BYTES, read_json
+from isthmus.models.inputs.labs.numbers import LabsError
+from isthmus.models.inputs.labs.values import Labs
 from isthmus.models.inputs.limits import MAX_FILES, MAX_UPLOAD_BYTES
 
 MAX_BODY_BYTES = MAX_UPLOAD_BYTES + 1024 * MAX_FILES  # With room for each part's headers.
-MAX_LABS_BYTES = 64 * 1024
 MAX_NAME_LENGTH = 255
 BATCH_BYTES = 2**20  # Handing each small chunk to a thread would cost more than writing it.
-LABS = TypeAdapter(dict[str, JsonValue])
 
 
 class FormReader:
     def __init__(self, upload: Upload, boundary: bytes) -> None:
         self._upload = upload
         self._header_name = self._header_value = self._disposition = b""
-        self._labs: bytearray | None = None
-        self._in_file = self._ended = False
+        self._texts: dict[bytes, bytearray] = {}
+        self._field = b""
+        self._ended = False
         self._parser = MultipartParser(
             boundary,
             {
@@ -42,8 +41,10 @@ class FormReader:
         self._parser.write(data)
         if last and not self._ended:
             raise Problem(400, "The form ends before its closing boundary, so the upload is incomplete.")
-        if last and self._labs:
-            self._upload.labs = _read_labs(self._labs)
+        if last and (labs := self._texts.get(b"labs")):
+            self._upload.labs = read_labs(bytes(labs))
+        if last and (patient := self._texts.get(b"patient")):
+            self._upload.identity = TypedIdentity.read(bytes(patient)).identity
 
     def _on_header_name(self, data: bytes, start: int, end: int) -> None:
         self._header_name += data[start:end]
@@ -59,35 +60,34 @@ class FormReader:
     def _on_headers_finished(self) -> None:
         _, options = parse_options_header(self._disposition)
         self._disposition = b""
-        field = options.get(b"name")
-        self._in_file = field == b"files" and b"filename" in options
-        if self._in_file:
+        field = self._field = options.get(b"name", b"")
+        if field == b"files" and b"filename" in options:
             name = options[b"filename"].decode(errors="replace")[-MAX_NAME_LENGTH:]
             self._upload.begin_file(name or "unnamed file")
-        elif field == b"labs" and self._labs is None:
-            self._labs = bytearray()
+        elif field in (b"labs", b"patient") and field not in self._texts:
+            self._texts[field] = bytearray()
         else:
-            raise Problem(422, "The form takes files in `files`, repeated, and optionally JSON in one `labs`.")
+            raise Problem(
+                422, "The form takes files in `files`, repeated, and optionally JSON in `labs` and `patient`."
+            )
 
     def _on_data(self, data: bytes, start: int, end: int) -> None:
-        if self._in_file:
+        if self._field == b"files":
             self._upload.write(data[start:end])
-        elif self._labs is not None:
-            self._labs += data[start:end]
-            if len(self._labs) > MAX_LABS_BYTES:
-                raise Problem(413, f"`labs` holds at most {MAX_LABS_BYTES // 1024} KiB.")
+        else:
+            self._texts[self._field] += data[start:end]
+            if len(self._texts[self._field]) > MAX_JSON_BYTES:
+                raise Problem(413, f"`{self._field.decode()}` holds at most {MAX_JSON_BYTES // 1024} KiB.")
 
     def _on_end(self) -> None:
         self._ended = True
 
 
-def _read_labs(text: bytearray) -> dict[str, Any]:
+def read_labs(content: bytes) -> Labs | None:
     try:
-        labs = LABS.validate_json(text)
-        json.dumps(labs, allow_nan=False)
-    except ValueError:
-        raise Problem(422, "`labs` must be a JSON object.") from None
-    return labs
+        return read_json(content)
+    except LabsError as error:
+        raise Problem(422, str(error)) from None
 
 
 async def receive_form(request: Request, upload: Upload) -> None:

@@ -1,36 +1,38 @@
 """Make cases and jobs: cheap checks first, then durable files, and one short transaction last."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
-from pydantic import JsonValue, ValidationError
-from sqlalchemy import insert, select
+from pydantic import JsonValue
+from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
 from isthmus.app.accounts.callers import Caller
-from isthmus.app.cases.reading import require_case
+from isthmus.app.cases.locking import case_to_change
+from isthmus.app.cases.queueing import queue_again
 from isthmus.app.cases.tables import Case, Input
 from isthmus.app.cases.uploads import Upload
-from isthmus.app.jobs.tables import Job, Lane
+from isthmus.app.labs.sources import settle_labs
+from isthmus.app.patients.arrival import admit, identity_in
+from isthmus.app.patients.register import open_register, stored
 from isthmus.app.problems import Problem
 from isthmus.app.service import Service
 from isthmus.app.storage import flush, flush_folder, remove
-from isthmus.models.analysis import MODALITIES
 from isthmus.models.inputs.intake import gather_sources
+from isthmus.models.inputs.labs.values import LABS
 from isthmus.models.inputs.source import Source
-from isthmus.models.request import Options
 from isthmus.models.simulation.ultrasound import sample_picture
-from isthmus.models.tasks.catalogue import TASKS
 
 
 def create_case(service: Service, caller: Caller, upload: Upload, *, idempotency_key: str | None = None) -> str:
     """The id of the new case, which is durable by now, or of the one that this key made before."""
     upload.end_file()
-    if not upload.files:
-        raise Problem(422, "The upload holds no file. Send each file in a form field called `files`.")
+    if not (upload.files or upload.labs):
+        raise Problem(
+            422, "The upload holds no file and no lab value. Send them in the form fields `files` and `labs`."
+        )
     if earlier := _earlier_case(service, caller, upload, idempotency_key):
         return earlier
     try:
@@ -63,38 +65,12 @@ def rerun_input(
     The options of its last run carry over, except those that `options` replaces or, with None, removes.
     """
     with service.database.write() as session:
-        case = require_case(session, caller, case_id)
-        stored = session.get(Input, input_id, with_for_update=True)
-        if not stored or stored.case_id != case_id:
+        case = case_to_change(session, caller, case_id)
+        found = session.get(Input, input_id, with_for_update=True)
+        if not found or found.case_id != case_id:
             raise Problem(404, "The case has no such input.")
-        last = session.scalars(select(Job.options).where(Job.input_id == input_id).order_by(Job.id.desc())).first()
-        merged = {key: value for key, value in (last or {}).items() if key != "sample"} | dict(options)
-        chosen = _checked({key: value for key, value in merged.items() if value is not None}, stored.kind)
-        lane = _lane(stored.kind)
-        session.add(Job(case_id=case_id, input_id=input_id, lane=lane, options=_options(chosen, case.simulated)))
+        lane = queue_again(session, case, found, options)
     service.dispatcher.announce(lane, 1)
-
-
-def _checked(options: Mapping[str, JsonValue], kind: str | None) -> dict[str, JsonValue]:
-    """No modality takes `sample`, so only the sample case can skip the check that a picture shows a thyroid."""
-    try:
-        parsed = (MODALITIES[kind].options_type if kind else Options).model_validate(options)
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
-        raise Problem(422, f"This input cannot take the option `{where}`: {first['msg']}.") from None
-    on_request = [task.name for task in TASKS.values() if task.on_request and task.kind == kind]
-    if not set(parsed.tasks) <= set(on_request):
-        raise Problem(422, f"The tasks that can be requested for this input are: {', '.join(on_request) or 'none'}.")
-    return parsed.model_dump(mode="json", exclude_unset=True)
-
-
-def _lane(kind: str | None) -> Lane:
-    return "slow" if kind and MODALITIES[kind].slow else "quick"
-
-
-def _options(chosen: Mapping[str, JsonValue], simulated: bool) -> dict[str, JsonValue]:
-    return {**chosen, "sample": True} if simulated else dict(chosen)
 
 
 def _earlier_case(service: Service, caller: Caller, upload: Upload, idempotency_key: str | None) -> str | None:
@@ -109,49 +85,36 @@ def _earlier_case(service: Service, caller: Caller, upload: Upload, idempotency_
 
 def _store(service: Service, caller: Caller, upload: Upload, *, idempotency_key: str | None, simulated: bool) -> None:
     case_id = upload.case_id
-    case = {
-        "id": case_id,
-        "owner_id": caller.id,
-        "owner_name": caller.name,
-        "idempotency_key": idempotency_key,
-        "upload_sha256": upload.fingerprint(),
-        "simulated": simulated,
-        "labs": upload.labs,
-    }
-    sources = gather_sources(upload.files, upload.scratch)
+    sources, labs = settle_labs(gather_sources(upload.files, upload.scratch), upload.labs, upload.labs_name)
     if not sources:
         raise Problem(422, "The upload holds nothing to analyse. Send pictures, DICOM files or a zip of them.")
+    case = Case(
+        id=case_id,
+        owner_id=caller.id,
+        owner_name=caller.name,
+        idempotency_key=idempotency_key,
+        upload_sha256=upload.fingerprint(),
+        simulated=simulated,
+        labs=labs and labs.model_dump(mode="json"),
+    )
     paths = dict.fromkeys(file.path for source in sources for file in source.files)
     stored_names = {path: f"input-{number}" for number, path in enumerate(paths)}
     inputs = [
-        {"case_id": case_id, "position": position, **_describe(source, upload, stored_names)}
+        Input(position=position, identity=stored(identity_in(source, labs)), **_describe(source, upload, stored_names))
         for position, source in enumerate(sources)
     ]
-    lanes = [_lane(source.kind) for source in sources]
 
     upload.unsettled = True
     _keep_files(service.storage.case_folder(case_id), stored_names)
-    with service.database.write() as session:
-        connection = session.connection()
-        connection.execute(insert(Case), case)
-        input_ids = dict(connection.execute(insert(Input).returning(Input.position, Input.id), inputs).all())
-        jobs = [
-            {
-                "case_id": case_id,
-                "input_id": input_ids[position],
-                "lane": lane,
-                "options": _options({}, simulated),
-            }
-            for position, lane in enumerate(lanes)
-        ]
-        connection.execute(insert(Job), jobs)
+    with open_register(service) as register:
+        admit(register, case, inputs, upload.identity)
     upload.unsettled = False
-    for lane, count in Counter(lanes).items():
-        service.dispatcher.announce(lane, count)
 
 
 def _describe(source: Source, upload: Upload, stored_names: Mapping[Path, str]) -> dict[str, object]:
     digests = [upload.digest_of(file.path) for file in source.files]
+    if source.kind == LABS and upload.labs:
+        digests = [upload.labs.digest()]
     return {
         "name": _storable(source.name),
         "kind": source.kind,

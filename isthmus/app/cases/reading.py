@@ -1,31 +1,28 @@
 """Read cases. A client sees only its own; to it, another's case does not exist."""
 
 import re
-from collections import Counter, defaultdict
-from datetime import UTC, datetime
 from pathlib import Path
 
-from sqlalchemy import Row, bindparam, literal, select, tuple_
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from isthmus.app.accounts.callers import Caller
 from isthmus.app.cases.tables import Case, Input, StoredResult
-from isthmus.app.cases.views import CasePage, CaseSummary, CaseView, InputView, case_status
-from isthmus.app.database import UtcTime
+from isthmus.app.cases.views import CaseView, InputView, case_status
 from isthmus.app.jobs.tables import UNFINISHED, Job
+from isthmus.app.patients.tables import Patient
 from isthmus.app.problems import Problem
 from isthmus.app.registry.prevalence import read_prevalence
 from isthmus.app.site import Site
 from isthmus.models.analysis import parse_result
 
 CASE_ID = re.compile("[0-9a-f]{32}")
-CURSOR_TIME = "%Y%m%d%H%M%S%f"
 
 # Built once, since building a statement takes longer than running it.
 _CASE = select(Case).where(Case.id == bindparam("case_id"))
 _JOB_STATES = select(Job.state).where(Job.case_id == bindparam("case_id")).distinct()
 _JOBS_AND_RESULTS = (
-    select(Input.id, Input.name, Input.kind, Input.sha256, Job.state, Job.progress, Job.error)
+    select(Input.id, Input.name, Input.kind, Input.sha256, Input.identity, Job.state, Job.progress, Job.error)
     .add_columns(StoredResult.job_id, StoredResult.content)
     .join_from(Input, Job, Job.input_id == Input.id)
     .outerjoin(StoredResult, StoredResult.job_id == Job.id)
@@ -43,7 +40,7 @@ def require_case(session: Session, caller: Caller, case_id: str) -> Case:
 
 def get_case(site: Site, caller: Caller, case_id: str) -> CaseView:
     with site.database.read() as session:
-        return _view(session, require_case(session, caller, case_id))
+        return read_case(session, caller, require_case(session, caller, case_id))
 
 
 def get_finished_case(site: Site, caller: Caller, case_id: str) -> CaseView | None:
@@ -51,10 +48,10 @@ def get_finished_case(site: Site, caller: Caller, case_id: str) -> CaseView | No
     with site.database.read() as session:
         case = require_case(session, caller, case_id)
         states = session.scalars(_JOB_STATES, {"case_id": case_id})
-        return None if set(states).intersection(UNFINISHED) else _view(session, case)
+        return None if set(states).intersection(UNFINISHED) else read_case(session, caller, case)
 
 
-def _view(session: Session, case: Case) -> CaseView:
+def read_case(session: Session, caller: Caller, case: Case) -> CaseView:
     rows = session.execute(_JOBS_AND_RESULTS, {"case_id": case.id}).all()
     prevalence = read_prevalence(session)
     inputs = [
@@ -63,6 +60,7 @@ def _view(session: Session, case: Case) -> CaseView:
             file=row.name,
             kind=row.kind,
             sha256=row.sha256,
+            identity=row.identity,
             status=row.state,
             progress=row.progress,
             error=row.error,
@@ -73,61 +71,24 @@ def _view(session: Session, case: Case) -> CaseView:
         for row in {row.id: row for row in rows}.values()  # The newest job of each input.
     ]
     status = case_status([each.status for each in inputs])
-    return CaseView(**_header(case), status=status, labs=case.labs, inputs=inputs)
+    patient = session.get(Patient, case.patient_id) if case.patient_id else None
+    return CaseView(**header_of(case, patient, caller), status=status, labs=case.labs, inputs=inputs)
 
 
-def _header(case: Case) -> dict:
-    return {
+def header_of(case: Case, patient: Patient | None, caller: Caller) -> dict:
+    header = {
         "id": case.id,
         "created_at": case.created_at,
         "created_by": case.owner_name,
         "simulated": case.simulated,
+        "state": case.state,
+        "exam_date": case.exam_date,
+        "exam_date_assumed": case.exam_date_assumed,
     }
-
-
-def list_cases(site: Site, caller: Caller, *, cursor: str | None = None, limit: int = 50) -> CasePage:
-    query = select(Case).order_by(Case.created_at.desc(), Case.id.desc()).limit(limit + 1)
     if not caller.may("physician"):
-        query = query.where(Case.owner_id == caller.id)
-    if cursor:
-        created_at, case_id = _read_cursor(cursor)
-        query = query.where(tuple_(Case.created_at, Case.id) < tuple_(literal(created_at, UtcTime), case_id))
-    with site.database.read() as session:
-        found = session.scalars(query).all()
-        cases = found[:limit]
-        newest_jobs: dict[str, dict[int, Row]] = defaultdict(dict)
-        for row in session.execute(
-            select(Input.case_id, Input.id, Input.name, Job.state, StoredResult.outcome)
-            .join_from(Input, Job, Job.input_id == Input.id)
-            .outerjoin(StoredResult, StoredResult.job_id == Job.id)
-            .where(Input.case_id.in_([case.id for case in cases]))
-            .order_by(Input.position, Job.id)
-        ):
-            newest_jobs[row.case_id][row.id] = row
-    return CasePage(
-        cases=[_summary(case, list(newest_jobs[case.id].values())) for case in cases],
-        next_cursor=f"{cases[-1].created_at:{CURSOR_TIME}}-{cases[-1].id}" if len(found) > limit else None,
-    )
-
-
-def _read_cursor(cursor: str) -> tuple[datetime, str]:
-    time, _, case_id = cursor.partition("-")
-    try:
-        if CASE_ID.fullmatch(case_id):
-            return datetime.strptime(time, CURSOR_TIME).replace(tzinfo=UTC), case_id
-    except ValueError:
-        pass
-    raise Problem(422, "The cursor is not one that a list gave as `next_cursor`.")
-
-
-def _summary(case: Case, jobs: list[Row]) -> CaseSummary:
-    return CaseSummary(
-        **_header(case),
-        status=case_status([job.state for job in jobs]),
-        first_file=jobs[0].name,
-        input_count=len(jobs),
-        outcomes=Counter(job.outcome for job in jobs if job.outcome),
-    )
+        # Or a client could look a patient up by sending their ID. Even a conflict tells that the ID is known.
+        return header | {"hold": None if case.hold == "conflict" else case.hold}
+    return header | {"hold": case.hold, "patient": patient, "identity": case.identity, "age_years": case.age_years}
 
 
 def derived_file(site: Site, caller: Caller, case_id: str, result_id: int, name: str) -> Path:

@@ -11,13 +11,16 @@ import time
 import uuid
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from isthmus.app.cases.tables import Case
+from isthmus.app.labs.sources import TYPED_NAME
 from isthmus.app.problems import Problem
 from isthmus.app.site import Site
 from isthmus.app.storage import remove
 from isthmus.models.bundle import file_digest
+from isthmus.models.inputs.identity import Identity
+from isthmus.models.inputs.labs.values import Labs
 from isthmus.models.inputs.limits import MAX_FILES, MAX_UPLOAD_BYTES
 from isthmus.models.inputs.source import NamedFile
 
@@ -32,7 +35,9 @@ class Upload:
         self.case_id = uuid.uuid4().hex
         self.scratch = site.storage.incoming / self.case_id
         self.files: list[NamedFile] = []
-        self.labs: dict[str, Any] | None = None
+        self.labs: Labs | None = None
+        self.labs_name = TYPED_NAME
+        self.identity = Identity()  # As typed. Each file states its own.
         # Set while the case's folder may exist without its row.
         self.unsettled = False
         self._bytes = 0
@@ -66,9 +71,10 @@ class Upload:
         return self._digests[path]
 
     def fingerprint(self) -> str:
-        """Equal for two uploads of the same files, names and lab values."""
+        """Equal for two uploads of the same files, names, lab values and typed identity."""
         files = [(file.name, self.digest_of(file.path)) for file in self.files]
-        return hashlib.sha256(json.dumps([files, self.labs], sort_keys=True).encode()).hexdigest()
+        sent = [files, self.labs and self.labs.digest(), self.identity.model_dump_json()]
+        return hashlib.sha256(json.dumps(sent).encode()).hexdigest()
 
     def close(self) -> None:
         with suppress(OSError):  # A full disk refuses the last bytes of a file that is going anyway.

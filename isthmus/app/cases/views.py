@@ -1,12 +1,16 @@
 """Cases as pages and REST show them."""
 
 from collections.abc import Collection
-from datetime import datetime
+from datetime import date, datetime
 
-from pydantic import BaseModel, Field, JsonValue, computed_field
+from pydantic import BaseModel, Field, computed_field
 
+from isthmus.app.cases.tables import Hold, ReviewState
 from isthmus.app.jobs.tables import UNFINISHED, JobState
+from isthmus.app.patients.views import PatientView
 from isthmus.models.analysis import AnyResult
+from isthmus.models.inputs.identity import Identity
+from isthmus.models.inputs.labs.values import Labs
 from isthmus.models.tasks import comparison
 
 
@@ -28,6 +32,7 @@ class InputView(BaseModel):
     error: str | None = Field(description="Why the job failed")
     result_id: int | None
     files_url: str | None = Field(description="Append the name of a picture in the result to fetch it")
+    identity: Identity | None = Field(description="What the file says of its patient and exam")
     result: AnyResult | None = Field(exclude=True)
 
 
@@ -37,10 +42,19 @@ class CaseHeader(BaseModel):
     created_at: datetime
     created_by: str
     simulated: bool = Field(description="True for the sample case, which shows no patient")
+    state: ReviewState
+    hold: Hold | None = Field(
+        description="Why it cannot be signed: files of several patients, a disputed identity, or it was split"
+    )
+    exam_date: date
+    exam_date_assumed: bool = Field(description="True if none was stated, so that it is the day of the upload")
+    patient: PatientView | None = Field(None, description="Whom it is filed under. Never told to a client")
+    identity: Identity | None = Field(None, description="As sent or typed. Never told to a client")
+    age_years: float | None = Field(None, description="At the exam. Never told to a client")
 
 
 class CaseView(CaseHeader):
-    labs: dict[str, JsonValue] | None
+    labs: Labs | None = Field(description="The current lab values and findings, in standard units")
     inputs: list[InputView]
 
     @computed_field  # type: ignore[prop-decorator]
@@ -62,7 +76,9 @@ class CaseView(CaseHeader):
 class CaseSummary(CaseHeader):
     first_file: str
     input_count: int
-    outcomes: dict[str, int] = Field(description="Counts current results by zone or else as ok (no nodule), read, refused, unreadable")
+    outcomes: dict[str, int] = Field(
+        description="Counts current results by zone or else as ok (no nodule), read, refused, unreadable"
+    )
 
 
 class CasePage(BaseModel):

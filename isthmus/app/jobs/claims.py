@@ -11,9 +11,10 @@ from sqlalchemy import and_, bindparam, insert, select, update
 from isthmus.app.cases.tables import Case, Input, StoredResult
 from isthmus.app.database import now
 from isthmus.app.jobs.tables import Job, Lane, Worker
+from isthmus.app.patients.ages import patient_for_models
 from isthmus.app.site import Site
 from isthmus.models.inputs.labs.values import Labs
-from isthmus.models.inputs.source import NamedFile, Source
+from isthmus.models.inputs.source import NamedFile, Patient, Source
 from isthmus.models.results import Result
 
 # Built once, since building a statement takes longer than running it. Parameters set the columns they name.
@@ -31,7 +32,9 @@ _CLAIM = (
     .values(state="running", attempts=Job.attempts + 1, excused=False)
     .returning(Job.id, Job.case_id, Job.input_id, Job.attempts, Job.options)
 )
-_INPUT = select(Input.__table__, Case.labs).join_from(Input, Case).where(Input.id == bindparam("input_id"))
+_INPUT = (
+    select(Input.__table__, Case.labs, Case.age_years).join_from(Input, Case).where(Input.id == bindparam("input_id"))
+)
 _CHANGE_ATTEMPT = update(Job).where(
     and_(Job.id == bindparam("job_id"), Job.attempts == bindparam("attempt"), Job.state == "running")
 )
@@ -47,6 +50,7 @@ class Claim:
     input_sha256: str
     options: Mapping[str, Any]
     labs: Labs | None
+    patient: Patient
     derived_folder: Path
 
     @property
@@ -78,6 +82,7 @@ def claim_next(site: Site, lane: Lane, worker: str) -> Claim | None:
         input_sha256=stored.sha256,
         options=job.options,
         labs=Labs.model_validate(stored.labs) if stored.labs else None,
+        patient=patient_for_models(stored),
         derived_folder=site.storage.derived_folder(job.case_id, job_id=job.id, attempt=job.attempts),
     )
 

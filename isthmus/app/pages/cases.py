@@ -7,11 +7,12 @@ from fastapi import APIRouter, Query, Request, Response
 
 from isthmus.app.accounts.callers import CurrentCaller
 from isthmus.app.cases.creation import create_sample_case, rerun_input
-from isthmus.app.cases.reading import get_case, list_cases
+from isthmus.app.cases.reading import get_case
 from isthmus.app.pages.rendering import render, see
 from isthmus.app.problems import Problem
 from isthmus.app.registry.versions import active_bundles, bundle_of, list_versions
 from isthmus.app.service import CurrentService
+from isthmus.app.worklist.listing import list_cases
 from isthmus.models.inputs import limits
 
 router = APIRouter()

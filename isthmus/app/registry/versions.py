@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from sqlalchemy import select, update
+from sqlalchemy.orm import Session
 
 from isthmus.app.problems import Problem
 from isthmus.app.registry.tables import ModelVersion
@@ -38,8 +39,11 @@ def bundle_of(site: Site, version: str) -> Bundle:
 def active_bundles(site: Site) -> dict[str, Bundle]:
     """By task."""
     with site.database.read() as session:
-        rows = session.execute(_ACTIVE)
-        return {task: _open(site.storage.models / checksum) for task, checksum in rows}
+        return read_active_bundles(site, session)
+
+
+def read_active_bundles(site: Site, session: Session) -> dict[str, Bundle]:
+    return {task: _open(site.storage.models / checksum) for task, checksum in session.execute(_ACTIVE)}
 
 
 @lru_cache(maxsize=64)

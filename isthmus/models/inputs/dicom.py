@@ -12,7 +12,7 @@ from pydicom import Dataset, uid
 from pydicom.filereader import read_dataset, read_preamble
 
 from isthmus.models.inputs.formats import SUPPORTED, damaged, failing_as_damaged
-from isthmus.models.inputs.source import MRI, SLIDE, ULTRASOUND, Patient, UnreadableError
+from isthmus.models.inputs.source import MRI, SLIDE, ULTRASOUND, Patient, UnreadableError, years_between
 
 # pydicom quotes the values that it finds odd, and those may be a patient's.
 logging.getLogger("pydicom").propagate = False
@@ -91,7 +91,7 @@ def patient_of(header: Dataset) -> Patient:
     return Patient(
         id=_text(header, "PatientID") or None,
         issuer=_text(header, "IssuerOfPatientID") or None,
-        name=" ".join(_text(header, "PatientName").split("=")[0].replace("^", " ").split()) or None,
+        name=_name(header),
         birth_date=born,
         sex=_SEXES.get(_text(header, "PatientSex").upper()[:1]),
         age_years=_age_years(header, born),
@@ -103,12 +103,19 @@ def _age_years(header: Dataset, born: date | None) -> float | None:
     stated = re.fullmatch(r"(\d{1,3}) ?([DWMY]?)", _text(header, "PatientAge").upper())
     if stated and int(stated[1]):
         return int(stated[1]) * _YEARS_PER_UNIT[stated[2] or "Y"]
-    exam_dates = (_date(header, f"{event}Date") for event in ("Study", "Series", "Acquisition", "Content"))
-    examined = next(filter(None, exam_dates), date.today())
-    if born is None or born >= examined:
-        return None
-    months = 12 * (examined.year - born.year) + examined.month - born.month - (examined.day < born.day)
-    return months / 12
+    examined = exam_date_of(header) or date.today()
+    return years_between(born, examined) if born and born < examined else None
+
+
+def exam_date_of(header: Dataset) -> date | None:
+    dates = (_date(header, f"{event}Date") for event in ("Study", "Series", "Acquisition", "Content"))
+    return next(filter(None, dates), None)
+
+
+def _name(header: Dataset) -> str | None:
+    """A name has up to three spellings: alphabetic, ideographic and phonetic (PS3.5 6.2.1.2). Any may be empty."""
+    spellings = (" ".join(each.replace("^", " ").split()) for each in _text(header, "PatientName").split("="))
+    return " / ".join(dict.fromkeys(filter(None, spellings))) or None
 
 
 def _text(header: Dataset, keyword: str) -> str:

@@ -36,6 +36,7 @@ class Source:
     kind: str | None  # A key of `analysis.MODALITIES`; None when `problem` says why it cannot be read.
     files: tuple[NamedFile, ...]
     problem: str | None = None
+    content: str | None = None  # As JSON, where the input is only a part of its file: a row of a table.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,3 +49,8 @@ class Patient:
     birth_date: date | None = None
     sex: Literal["female", "male", "other"] | None = None
     age_years: float | None = None  # At the exam.
+
+
+def years_between(born: date, day: date) -> float:
+    """In whole months, so that the age turns on the birthday."""
+    return (12 * (day.year - born.year) + day.month - born.month - (day.day < born.day)) / 12

@@ -6,9 +6,10 @@ from contextlib import closing
 import pytest
 
 from isthmus.app.cases import creation, uploads
-from isthmus.app.cases.reading import get_case, list_cases
+from isthmus.app.cases.reading import get_case
 from isthmus.app.jobs.claims import claim_next
 from isthmus.app.problems import Problem
+from isthmus.app.worklist.listing import list_cases
 from tests.support.cases import PHYSICIAN, picture, store_case, stored_files
 from tests.support.databases import on_both_databases
 

@@ -1,0 +1,104 @@
+"""The register of patients, and all that a case derives from its patient. These work within a transaction."""
+
+import uuid
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sqlalchemy import select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from isthmus.app.cases.queueing import queue_again
+from isthmus.app.cases.tables import Case, Input
+from isthmus.app.jobs.tables import Lane
+from isthmus.app.patients.ages import age_at, patient_for_models
+from isthmus.app.patients.tables import Patient
+from isthmus.app.registry.versions import read_active_bundles
+from isthmus.app.service import Service
+from isthmus.app.worklist.search import index_case
+from isthmus.models.bundle import Manifest
+from isthmus.models.inputs.identity import Identity, key_of
+from isthmus.models.tasks.intended_use import outside_intended_use
+
+
+def stated(row: Case | Input) -> Identity:
+    return Identity.model_validate(row.identity or {})
+
+
+def stored(identity: Identity) -> dict[str, object] | None:
+    return identity.model_dump(mode="json", exclude_none=True) or None
+
+
+def inputs_of(session: Session, case: Case) -> Sequence[Input]:
+    return session.scalars(select(Input).where(Input.case_id == case.id).order_by(Input.position)).all()
+
+
+@dataclass
+class Register:
+    service: Service
+    session: Session
+    queued: Counter[Lane] = field(default_factory=Counter)
+
+    def find(self, identity: Identity) -> Patient | None:
+        query = select(Patient).filter_by(**_keys(identity))
+        return self.session.scalar(query.with_for_update())
+
+    def find_or_add(self, identity: Identity) -> Patient:
+        if not (patient := self.find(identity)):
+            # On PostgreSQL, another upload may add the same patient at this moment.
+            with suppress(IntegrityError), self.session.begin_nested():
+                self.session.add(Patient(id=uuid.uuid4().hex, **_columns(identity)))
+            patient = self.find(identity)
+        assert patient
+        return patient
+
+    def rewrite(self, patient: Patient, identity: Identity) -> None:
+        """Change what is known of a patient, and with it each of their cases."""
+        if _columns(identity) == _columns(patient.identity):
+            return
+        for key, value in _columns(identity).items():
+            setattr(patient, key, value)
+        patient.revision += 1
+        for case in self.session.scalars(select(Case).where(Case.patient_id == patient.id).with_for_update()).all():
+            self.refresh(case)
+
+    def derive(self, case: Case, inputs: Sequence[Input]) -> None:
+        """Set a case's age and search terms from its identity, its patient and its files."""
+        patient = self.session.get(Patient, case.patient_id) if case.patient_id else None
+        own = [stated(case), *([patient.identity] if patient else [])]
+        in_files = list(dict.fromkeys(map(stated, inputs)))
+        case.age_years = age_at(case.exam_date, own if case.hold in ("mixed", "split") else own + in_files)
+        # Once a case is filed, a wrong name in its files must not list it among that person's cases.
+        index_case(self.session, case, own if patient else own + in_files, file_name=inputs[0].name)
+
+    def refresh(self, case: Case) -> None:
+        """The same after a change. A child's numbers then go, and those of a supposed child come back."""
+        inputs, before = inputs_of(self.session, case), patient_for_models(case)
+        self.derive(case, inputs)
+        after = patient_for_models(case)
+        if any(outside_intended_use(before, each) != outside_intended_use(after, each) for each in self._manifests):
+            self.queued.update(queue_again(self.session, case, each, {}) for each in inputs if each.kind)
+
+    @cached_property
+    def _manifests(self) -> list[Manifest]:
+        return [bundle.manifest for bundle in read_active_bundles(self.service, self.session).values()]
+
+
+@contextmanager
+def open_register(service: Service) -> Iterator[Register]:
+    """A write transaction. The jobs that it queues are announced after its commit."""
+    with service.database.write() as session:
+        yield (register := Register(service, session))
+    for lane, count in register.queued.items():
+        service.dispatcher.announce(lane, count)
+
+
+def _keys(identity: Identity) -> dict[str, str]:
+    return {"identifier_key": key_of(identity.identifier), "issuer_key": key_of(identity.issuer)}
+
+
+def _columns(identity: Identity) -> dict[str, object]:
+    return identity.model_dump(exclude={"age_years", "exam_date"}) | _keys(identity)

@@ -1,0 +1,134 @@
+"""Lists of cases, newest first. Each page takes the same few indexed steps, however many cases there are."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import UTC, date, datetime
+
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import ColumnElement, Row, exists, func, literal, or_, select, tuple_
+from sqlalchemy.orm import Session
+
+from isthmus.app.accounts.callers import Caller
+from isthmus.app.cases.reading import CASE_ID, header_of
+from isthmus.app.cases.tables import Case, Input, ReviewState, StoredResult
+from isthmus.app.cases.views import CasePage, CaseSummary, case_status
+from isthmus.app.database import UtcTime
+from isthmus.app.jobs.tables import Job
+from isthmus.app.patients.tables import Patient
+from isthmus.app.problems import Problem
+from isthmus.app.site import Site
+from isthmus.app.worklist.search import matching
+
+CURSOR_TIME = "%Y%m%d%H%M%S%f"
+MOST_COUNTED = 100
+
+_NOT_SPLIT = or_(Case.hold.is_(None), Case.hold != "split")
+_NEEDS_FILING = Case.hold.in_(("mixed", "conflict"))
+
+
+class Filters(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    state: ReviewState | None = None
+    needs_filing: bool = Field(False, description="Only cases of several patients, or of a disputed one")
+    mine: bool = Field(False, description="Only cases that the caller sent")
+    since: date | None = Field(None, description="The first exam date")
+    until: date | None = Field(None, description="The last exam date")
+
+
+class Counts(BaseModel):
+    """Of the work that waits, without simulated cases. Counting stops at 100."""
+
+    new: int
+    in_review: int
+    needs_filing: int
+
+
+def list_cases(
+    site: Site,
+    caller: Caller,
+    filters: Filters | None = None,
+    *,
+    search: str | None = None,
+    cursor: str | None = None,
+    limit: int = 50,
+) -> CasePage:
+    conditions = _conditions(caller, filters or Filters())
+    if search is None:
+        keys = select(Case.created_at, Case.id).where(*conditions)
+    else:
+        caller.require("physician")
+        keys = matching(search)
+        if conditions:
+            keys = keys.where(exists().where(Case.id == keys.selected_columns[1], *conditions))
+    created_at, case_id = keys.selected_columns
+    if cursor:
+        before, last_id = _read_cursor(cursor)
+        keys = keys.where(tuple_(created_at, case_id) < tuple_(literal(before, UtcTime), last_id))
+    with site.database.read() as session:
+        found = [row[1] for row in session.execute(keys.order_by(created_at.desc(), case_id.desc()).limit(limit + 1))]
+        cases = summaries(session, caller, found[:limit])
+    more = len(found) > limit
+    return CasePage(cases=cases, next_cursor=f"{cases[-1].created_at:{CURSOR_TIME}}-{cases[-1].id}" if more else None)
+
+
+def _conditions(caller: Caller, filters: Filters) -> list[ColumnElement[bool]]:
+    conditions = []
+    if filters.mine or not caller.may("physician"):
+        conditions.append(Case.owner_id == caller.id)
+    if filters.state:
+        conditions += [Case.state == filters.state, _NOT_SPLIT]
+    if filters.needs_filing:
+        caller.require("physician")
+        conditions.append(_NEEDS_FILING)
+    if filters.since or filters.until:
+        conditions.append(Case.exam_date.between(filters.since or date.min, filters.until or date.max))
+    return conditions
+
+
+def _read_cursor(cursor: str) -> tuple[datetime, str]:
+    time, _, case_id = cursor.partition("-")
+    try:
+        if CASE_ID.fullmatch(case_id):
+            return datetime.strptime(time, CURSOR_TIME).replace(tzinfo=UTC), case_id
+    except ValueError:
+        pass
+    raise Problem(422, "The cursor is not one that a list gave as `next_cursor`.")
+
+
+def summaries(session: Session, caller: Caller, case_ids: Sequence[str]) -> list[CaseSummary]:
+    """In the order given."""
+    newest_jobs: dict[str, dict[int, Row]] = defaultdict(dict)
+    for row in session.execute(
+        select(Input.case_id, Input.id, Input.name, Job.state, StoredResult.outcome)
+        .join_from(Input, Job, Job.input_id == Input.id)
+        .outerjoin(StoredResult, StoredResult.job_id == Job.id)
+        .where(Input.case_id.in_(case_ids))
+        .order_by(Input.position, Job.id)
+    ):
+        newest_jobs[row.case_id][row.id] = row
+    by_id = {}
+    for case, patient in session.execute(select(Case, Patient).outerjoin(Patient).where(Case.id.in_(case_ids))):
+        jobs = list(newest_jobs[case.id].values())
+        by_id[case.id] = CaseSummary(
+            **header_of(case, patient, caller),
+            status=case_status([job.state for job in jobs]),
+            first_file=jobs[0].name,
+            input_count=len(jobs),
+            outcomes=Counter(job.outcome for job in jobs if job.outcome),
+        )
+    return [by_id[each] for each in case_ids]
+
+
+def _count(*conditions: ColumnElement[bool]) -> ColumnElement[int]:
+    some = select(Case.id).where(*conditions, ~Case.simulated, _NOT_SPLIT).order_by(Case.created_at.desc())
+    return select(func.count()).select_from(some.limit(MOST_COUNTED).subquery()).scalar_subquery()
+
+
+_COUNTS = select(_count(Case.state == "new"), _count(Case.state == "in_review"), _count(_NEEDS_FILING))
+
+
+def count_waiting(site: Site) -> Counts:
+    with site.database.read() as session:
+        new, in_review, needs_filing = session.execute(_COUNTS).one()
+    return Counts(new=new, in_review=in_review, needs_filing=needs_filing)

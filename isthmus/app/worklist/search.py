@@ -1,0 +1,56 @@
+"""Find cases by the beginnings of words: of a name, a patient ID, a file's name or a case ID."""
+
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import PurePath
+
+from sqlalchemy import ColumnElement, Select, and_, delete, exists, insert, or_, select
+from sqlalchemy.orm import Session, aliased
+
+from isthmus.app.cases.tables import Case
+from isthmus.app.problems import Problem
+from isthmus.app.worklist.tables import TERM_LENGTH, SearchTerm
+from isthmus.models.inputs.identity import Identity
+from isthmus.models.inputs.words import spellings_of, words_of
+
+MAX_WORDS = 8
+CASE_MARK = "#"  # No word has it, so a name such as Abe finds no case by its ID.
+_CASE_ID_START = re.compile("[0-9a-f]{8,32}")
+
+
+def terms_of(case_id: str, identities: Iterable[Identity], file_name: str) -> set[str]:
+    terms = {CASE_MARK + case_id}
+    for each in identities:
+        terms |= spellings_of(each.name) | {"".join(words_of(each.name))}
+        parts = words_of(each.identifier)
+        terms |= {*parts, "".join(parts), *(each.lstrip("0") for each in re.findall(r"\d+", " ".join(parts)))}
+    if len(terms - {""}) == 1:  # The worklist shows a case with no identity by its file.
+        terms |= spellings_of(PurePath(file_name).name)
+    return {term[:TERM_LENGTH] for term in terms if term}
+
+
+def index_case(session: Session, case: Case, identities: Iterable[Identity], *, file_name: str) -> None:
+    connection = session.connection()
+    connection.execute(delete(SearchTerm).where(SearchTerm.case_id == case.id))
+    terms = terms_of(case.id, identities, file_name)
+    connection.execute(
+        insert(SearchTerm), [{"term": t, "created_at": case.created_at, "case_id": case.id} for t in terms]
+    )
+
+
+def matching(text: str) -> Select:
+    """The time and id of each case that has all the words. The longest word leads, as the likeliest to be rare."""
+    words = sorted({word[:TERM_LENGTH] for word in words_of(text)}, key=lambda word: (-len(word), word))
+    if not 0 < len(words) <= MAX_WORDS:
+        raise Problem(422, f"Search with 1 to {MAX_WORDS} words: a name, a patient ID or a case ID.")
+    query = select(SearchTerm.created_at, SearchTerm.case_id).where(_has(SearchTerm, words[0])).distinct()
+    for word in words[1:]:
+        other = aliased(SearchTerm)
+        query = query.where(exists().where(other.case_id == SearchTerm.case_id, _has(other, word)))
+    return query
+
+
+def _has(row: type[SearchTerm], word: str) -> ColumnElement[bool]:
+    starts = [word, CASE_MARK + word] if _CASE_ID_START.fullmatch(word) else [word]
+    return or_(*(and_(row.term >= start, row.term < start + chr(sys.maxunicode)) for start in starts))
