@@ -7,14 +7,23 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from isthmus.app import pages
-from isthmus.app.api import cases, docs, errors, health, labs, models, mri, slides
+from isthmus.app.api import cases, docs, errors, exams, guidelines, health, labs, models, mri, slides
 from isthmus.app.jobs.dispatch import Dispatcher
 from isthmus.app.jobs.sweeper import sweeping
 from isthmus.app.logs import RequestLog
 from isthmus.app.service import Service
 from isthmus.app.site import Site
 
-ROUTERS = (cases.router, slides.router, labs.router, mri.router, models.router, health.router)
+ROUTERS = (
+    cases.router,
+    slides.router,
+    labs.router,
+    mri.router,
+    exams.router,
+    guidelines.router,
+    models.router,
+    health.router,
+)
 
 
 def create_app(site: Site, dispatcher: Dispatcher) -> FastAPI:

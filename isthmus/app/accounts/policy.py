@@ -24,11 +24,16 @@ POLICY = {
     "/sign-in": Access(read=ANYONE, write=ANYONE),
     "/welcome": Access(read=ANYONE, write=ANYONE),
     "/api/v1/cases": Access(read="client", write="client"),
+    "/api/v1/labs": Access(write="client"),
+    "/api/v1/reference-ranges": Access(read="client"),
+    "/api/v1/exams": Access(read="client", write="physician"),
+    "/api/v1/guidelines": Access(write="client"),
     "/api/v1/models": Access(read="client"),
     "/api/v1/prevalence": Access(read="client"),
     "/": Access(read="physician"),
     "/account": Access(read="physician", write="physician"),
     "/cases": Access(read="physician", write="physician"),
+    "/labs": Access(read="physician", write="physician"),
     "/models": Access(read="physician"),
 }
 

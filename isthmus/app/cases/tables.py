@@ -39,6 +39,10 @@ class Case(Base):
     exam_date: Mapped[date] = mapped_column(default=lambda: now().date(), index=True)
     exam_date_assumed: Mapped[bool] = mapped_column(default=True)  # Then it is the day of the upload.
     age_years: Mapped[float | None]  # At the exam.
+    revision: Mapped[int] = mapped_column(default=0)  # Counts its changes; see `locking`.
+    edited_by: Mapped[str | None]
+    grouped: Mapped[bool] = mapped_column(default=False)  # It has had a nodule, so none is proposed any more.
+    neck: Mapped[dict[str, Any] | None]  # An `exams.neck.Neck`.
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
@@ -70,16 +74,4 @@ class StoredResult(Base):
     models: Mapped[dict[str, Any]]  # The checksum of each version that was active, by its name.
     outcome: Mapped[str] = mapped_column(String(16))
     content: Mapped[dict[str, Any]]
-    created_at: Mapped[datetime] = mapped_column(default=now)
-
-
-class Nodule(Base):
-    """A nodule in the patient, as opposed to a result's findings, which are each one view of one."""
-
-    __tablename__ = "nodules"
-    __table_args__ = (UniqueConstraint("case_id", "number"),)
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    case_id: Mapped[str] = mapped_column(ForeignKey(Case.id, ondelete="CASCADE"))
-    number: Mapped[int]
     created_at: Mapped[datetime] = mapped_column(default=now)

@@ -1,4 +1,4 @@
-"""Cases, with their inputs and nodules."""
+"""Cases, with their inputs."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -45,12 +45,4 @@ def upgrade() -> None:
         sa.Column("identity", sa.JSON),
         sa.UniqueConstraint("case_id", "position"),
         sqlite_autoincrement=True,
-    )
-    op.create_table(
-        "nodules",
-        sa.Column("id", sa.Integer, primary_key=True),
-        sa.Column("case_id", sa.String(32), sa.ForeignKey("cases.id", ondelete="CASCADE"), nullable=False),
-        sa.Column("number", sa.Integer, nullable=False),
-        sa.Column("created_at", sa.DateTime, nullable=False),
-        sa.UniqueConstraint("case_id", "number"),
     )

@@ -47,10 +47,11 @@ def test_every_route_is_closed_unless_opened_on_purpose(app, client, headers):
 def test_each_role_reaches_its_own_routes_only(app, client, bearer):
     every = {name for name, _, _ in routes(app)}
     for_admins = {name for name in every if " /admin/" in name or name.startswith("PUT /api/v1/prevalence")}
+    clinical = {name for name in every if " /api/v1/exams/" in name and not name.startswith("GET")}
 
     assert admitted(app, client, bearer("admin")) == every
     assert admitted(app, client, bearer("physician")) == every - for_admins
-    assert admitted(app, client, bearer("client")) == OPEN | {n for n in every if " /api/" in n} - for_admins
+    assert admitted(app, client, bearer("client")) == OPEN | {n for n in every if " /api/" in n} - for_admins - clinical
 
 
 def test_a_route_that_nobody_listed_is_for_admins(app, client, bearer):

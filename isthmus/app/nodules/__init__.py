@@ -1,0 +1,1 @@
+"""Nodules in the patient, and the findings that show them."""

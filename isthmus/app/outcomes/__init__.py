@@ -1,0 +1,1 @@
+"""Cytology and pathology: the site's ground truth."""
