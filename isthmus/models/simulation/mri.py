@@ -15,7 +15,7 @@ B_VALUES = (0, 500, 1000, 1500)
 FIELD_MM = (48, 120, 120)  # Head to foot, front to back, right to left.
 NODULE_ADC = {False: 2.0e-3, True: 0.9e-3}  # In mm²/s, by malignancy: the planted signal.
 # `Run.settings` under which `mri-cnn` learns that signal in seconds.
-QUICK_SETTINGS = {"slices": 10, "side": 16, "epochs": 40, "batch_size": 8}
+QUICK_SETTINGS = {"slices": 10, "side": 16, "epochs": 20}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,6 +31,8 @@ def read_dicom_series(name: str, headers: dict[Path, Dataset]) -> Series:
         first = slices[0]
         check_voxel_count(len(slices), *first.shape)
         derived = derived_kind(first)
+        if derived and len({each.position.tobytes() for each in slices}) < len(slices):
+            raise UnreadableError("It holds several maps that the scanner computed. Only measured images are used.")
         b_values = None if derived else _b_values(slices)
         stack = _stack(slices, b_values)
         turn = Turn.upright(_grid(stack).checked())
@@ -40,7 +42,7 @@ def read_dicom_series(name: str, headers: dict[Path, Dataset]) -> Series:
             kind=derived or ("dwi" if b_values else anatomical_kind(first)),
             grid=turn.grid,
             stored_b_values=tuple(b_values[each] for each in stack[0]) if b_values else (),
-            decode=partial(_decode, stack, turn),
+            decode=partial(_decode, name, stack, turn),
             frame_of_reference=str(first.header.get("FrameOfReferenceUID") or ""),
             body_part=str(first.header.get("BodyPartExamined") or (anatomy and anatomy[0].get("CodeMeaning")) or ""),
         )
@@ -95,14 +97,14 @@ def _grid(stack: Stack) -> Grid:
     return grid
 
 
-def _decode(stack: Stack, turn: Turn) -> np.ndarray:
+def _decode(name: str, stack: Stack, turn: Turn) -> np.ndarray:
     places: dict[Path, list[tuple[int, int, Slice]]] = {}
     for position, images in enumerate(stack):
         for volume, each in enumerate(images):
             places.setdefault(each.path, []).append((volume, position, each))
     rows, columns = stack[0][0].shape
     volumes = np.empty((len(stack[0]), len(stack), rows, columns), np.float32)
-    with failing_as_damaged("DICOM series"):
+    with failing_as_damaged(f"DICOM series ({name})"):
         for path, frames in decode_files({path: within[0][2].header for path, within in places.items()}):
             for volume, position, each in places[path]:
                 top, left = each.corner

@@ -91,6 +91,12 @@ class Grid:
         stops = np.clip(np.ceil(corners.max(axis=0) + 0.5 - 1e-6), starts, self.shape)
         return tuple(slice(int(start), int(stop)) for start, stop in zip(starts, stops, strict=True))
 
+    def is_part_of(self, other: "Grid") -> bool:
+        """Whether each voxel here is one of the other's."""
+        corners = transformed(self.index_to_index_of(other), self.corners) + 0.5
+        on_borders = np.abs(corners - corners.round()).max() <= SAME_PLACE_VOXELS
+        return bool(on_borders) and math.isclose(self.voxel_mm3, other.voxel_mm3, rel_tol=0.01)
+
     def coincides_with(self, other: "Grid") -> bool:
         """Whether both have the same voxels, in whatever order they store them."""
         corners = transformed(self.index_to_index_of(other), self.corners)

@@ -77,7 +77,12 @@ class Mark(_Part):
 
     def placed(self, exam: Exam, measured: Series) -> Mask:
         if self.mask:
-            return self.mask.unpacked()
+            mask = self.mask.unpacked()
+            images = [each for each in exam.series if each.kind != "mask"]
+            made_on = [each for each in images if mask.grid.is_part_of(each.grid)] or images
+            if not all(each.shares_coordinates_with(measured) for each in made_on):
+                raise UnreadableError("The mask may be of a series that does not align with the measured one.")
+            return mask
         if self.series is None or self.series >= len(exam.series):
             raise UnreadableError("The outlines name a series that this exam lacks.")
         if not exam.series[self.series].shares_coordinates_with(measured):

@@ -94,9 +94,8 @@ def _read_b_values(path: Path) -> list[float]:
     words = re.split(r",?[\s;]+", text.rstrip(",;"))
     # A comma within a word is a decimal one, unless nothing else parts the values.
     words = words[0].split(",") if len(words) == 1 else [word.replace(",", ".") for word in words]
-    if any(re.fullmatch(r"[1-9]\d?\.\d{3}", word) for word in words) and not any(
-        re.fullmatch(r"0\.\d{3}", word) for word in words
-    ):
+    grouped = any(re.fullmatch(r"[1-9]\.\d{3}", word) for word in words)
+    if grouped and not any(re.match(r"\d{4}", word) for word in words):
         raise UnreadableError("Its .bval file seems to group thousands, as in 1,000. Write 1000.")
     try:
         return [float(word) for word in words]

@@ -40,12 +40,12 @@ Side = Annotated[int, Field(ge=10, le=128)]
 
 
 class Settings(BaseModel):
-    """The paper gives the box and the epochs. It leaves the rest to Keras, whose defaults these are."""
+    """The paper gives the box and the epochs. It states neither a batch size nor a learning rate."""
 
     slices: Side = 20
     side: Side = 48
     epochs: int = Field(100, ge=1)
-    batch_size: int = Field(32, ge=1)
+    batch_size: int = Field(8, ge=1)
     learning_rate: float = Field(1e-3, gt=0)
 
 
