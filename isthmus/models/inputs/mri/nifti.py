@@ -100,7 +100,7 @@ def _read_b_values(path: Path) -> list[float]:
     try:
         return [float(word) for word in words]
     except ValueError:
-        raise UnreadableError("Its .bval file holds more than numbers. Give one b-value for each volume.") from None
+        raise UnreadableError("Its .bval file is no list of numbers. Give one b-value for each volume.") from None
 
 
 def _kind_by_name(name: str) -> SeriesKind:

@@ -85,7 +85,7 @@ def test_b_values_as_people_save_them(tmp_path, text):
         ("0 500 1,000", "group thousands"),
         ("0.000 500.000 1.000", "group thousands"),
         ("0 500 nan", "Check their unit"),
-        ("b 500 1000", "more than numbers"),
+        ("b 500 1000", "no list of numbers"),
     ],
 )
 def test_doubtful_b_values_are_refused(tmp_path, text, reason):
