@@ -13,16 +13,22 @@ class ThreadDispatcher:
         self._stopped = False
 
     def start(self, on_job_end):
-        self._runner = Runner(self.site, "quick", "thread", on_job_end)
-        self._runner.prepare()
+        self._on_job_end = on_job_end
+        self._runners = {}
+        self._add_runner("quick")
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
+
+    def _add_runner(self, lane):
+        runner = Runner(self.site, lane, "thread" if lane == "quick" else f"thread-{lane}", self._on_job_end)
+        runner.prepare()
+        self._runners = {**self._runners, lane: runner}
 
     def _work(self):
         while not self._stopped:
             self._announced.wait()
             self._announced.clear()
-            while not (self.paused or self._stopped) and self._runner.run_next():
+            while not (self.paused or self._stopped) and any(each.run_next() for each in self._runners.values()):
                 pass
 
     def resume(self):
@@ -33,9 +39,12 @@ class ThreadDispatcher:
         self._stopped = True
         self._announced.set()
         self._thread.join()
-        self._runner.stop()
+        for runner in self._runners.values():
+            runner.stop()
 
     def announce(self, lane, jobs):
+        if lane not in self._runners:
+            self._add_runner(lane)
         self._announced.set()
 
     def messages_waiting(self, lane):

@@ -18,7 +18,13 @@ router = APIRouter(prefix="/api/v1/cases", tags=["Cases"])
     responses={200: {"content": {"image/jpeg": {}}}},
 )
 def get_slide_tile(
-    service: CurrentService, caller: CurrentCaller, case_id: str, input_id: RowId, step: Index, column: Index, row: Index
+    service: CurrentService,
+    caller: CurrentCaller,
+    case_id: str,
+    input_id: RowId,
+    step: Index,
+    column: Index,
+    row: Index,
 ) -> Response:
     """A tile of a whole slide, 512 pixels square, reduced by `step`, which is one of the result's `zoom_steps`."""
     jpeg = slide_tile(service, caller, case_id, input_id, step=step, column=column, row=row)

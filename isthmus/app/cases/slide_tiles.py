@@ -8,16 +8,18 @@ from pathlib import Path
 from PIL import Image
 
 from isthmus.app.accounts.callers import Caller
-from isthmus.app.cases.reading import require_case
+from isthmus.app.cases.reading import get_case
 from isthmus.app.cases.tables import Input
 from isthmus.app.problems import Problem
 from isthmus.app.site import Site
 from isthmus.models.geometry import Box
 from isthmus.models.inputs.slide.reader import open_slide
 from isthmus.models.inputs.slide.values import Slide
-from isthmus.models.inputs.source import SLIDE, UnreadableError
+from isthmus.models.inputs.source import UnreadableError
+from isthmus.models.modalities.slide_result import SlideResult
 
 TILE_PX = 512  # slide-canvas.js counts on it.
+_NO_SUCH_TILE = "The case has no such slide, or the slide no such tile."
 
 
 @lru_cache(maxsize=4)
@@ -28,18 +30,19 @@ def _opened(paths: tuple[Path, ...]) -> Slide:
 
 def slide_tile(site: Site, caller: Caller, case_id: str, input_id: int, *, step: int, column: int, row: int) -> bytes:
     """A JPEG. Tiles count from the top left of the slide's bounds, and each of their pixels spans `step` of its."""
+    result = next((each.result for each in get_case(site, caller, case_id).inputs if each.id == input_id), None)
+    # The web process decodes only a slide that a worker has read, and survived.
+    if not isinstance(result, SlideResult) or step not in result.zoom_steps:
+        raise Problem(404, _NO_SUCH_TILE)
     with site.database.read() as session:
-        require_case(session, caller, case_id)
-        stored = session.get(Input, input_id)
-        if not stored or stored.case_id != case_id or stored.kind != SLIDE:
-            raise Problem(404, "The case has no such slide.")
+        stored = session.get_one(Input, input_id)
         paths = tuple(site.storage.case_folder(case_id) / file["stored"] for file in stored.files)
     try:
         slide, side = _opened(paths), step * TILE_PX
         left, top = slide.bounds.xmin + column * side, slide.bounds.ymin + row * side
         box = Box(left, top, left + side, top + side).intersection(slide.bounds)
-        if step not in slide.zoom_steps or not box.area:
-            raise Problem(404, "The slide has no such tile.")
+        if not box.area:
+            raise Problem(404, _NO_SUCH_TILE)
         pixels = slide.read(box, (math.ceil(box.width / step), math.ceil(box.height / step)))
     except UnreadableError as error:
         _opened.cache_clear()  # After one error, OpenSlide fails every read of that handle.

@@ -9,7 +9,7 @@ from PIL import Image
 
 from isthmus.models.simulation.slides import MICRONS_PER_PIXEL, simulate_field, simulate_section, write_whole_slide
 
-# Small tiles and few steps, which give a working model in seconds.
+# Small tiles and few steps, which give a working model in seconds, even from random weights.
 QUICK_SETTINGS = {"tile_px": 64, "steps": 30}
 _WHOLE_SLIDE_EVERY = 7
 

@@ -60,7 +60,7 @@ def simulate_field(seed: int, *, papillary_share: float, size: tuple[int, int] =
 def simulate_section(seed: int, *, papillary_share: float, side: int = 3072) -> np.ndarray:
     """A piece of tissue on glass. The share holds in a tumour that fills its left two thirds."""
     rng = np.random.default_rng(seed)
-    y, x = np.ogrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]
     wobble = 0.06 * _cloud(rng, side, side, side / 6)
     pixels = _section(rng, np.where(np.hypot(x + 0.3, y) + wobble < 0.65, papillary_share, 0.02))
     pixels[np.hypot(x, y * 1.1) + wobble > 0.85] = _GLASS
@@ -94,7 +94,7 @@ def write_whole_slide(
             )
             reduction *= 4
     # tifffile stores encoded tiles as they are, but calls them JPEG only if a large codec package is installed.
-    with tifffile.TiffFile(path, mode="r+b") as written:
+    with tifffile.TiffFile(path, mode="r+") as written:
         for page in written.pages:
             page.aspage().tags["Compression"].overwrite(tifffile.COMPRESSION.JPEG)
 

@@ -1,5 +1,6 @@
 """A model's pass over a specimen: every tile's logits, and from them the specimen's."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,9 @@ from isthmus.models.tasks.histology.tiling import Cell, Grid, Specimen, Tiling, 
 HISTOLOGY_TASK = "histology"
 RESNET = "resnet50"
 _PIXELS_PER_BATCH = 8 * 224**2
-_LARGEST_FIELD_ALLOWED = 4  # Times the largest in training.
+# A part of a whole slide counts as one field up to the larger of these.
+_TIMES_THE_LARGEST_FIELD = 4
+_ANY_FIELD_MM2 = 1.0
 _CAMERA_SIZE_WITHIN = 0.1
 
 
@@ -50,7 +53,9 @@ class Survey:
             return None
         if not settings.most_tiles_in_a_field:
             return "The model was measured on whole slides only, so it gives no probability for a single field."
-        if len(self.judged) > (most := _LARGEST_FIELD_ALLOWED * settings.most_tiles_in_a_field):
+        tile_mm2 = (settings.tile_px * (settings.microns_per_pixel or math.inf) / 1000) ** 2
+        most = max(_TIMES_THE_LARGEST_FIELD * settings.most_tiles_in_a_field, int(_ANY_FIELD_MM2 / tile_mm2))
+        if self.grid.specimen.slide.is_whole and len(self.judged) > most:
             return (
                 f"The model was measured on single fields, so it gives a probability for at most {most:,} tiles, and "
                 f"this has {len(self.judged):,}. Choose the region to judge; the heat map shows where to look."

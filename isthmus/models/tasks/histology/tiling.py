@@ -20,7 +20,7 @@ _LEAST_TISSUE_IN_OVERVIEW = 0.08
 _LEAST_DETAIL = 0.6  # In grey levels.
 # Fine detail over coarse. Real tissue at 0.5 µm a pixel gives 0.4 to 0.7, and under 0.2 once blurred by 1.5 µm.
 _LEAST_SHARPNESS = 0.2
-_MEAN, _DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])  # ImageNet's.
+_MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # ImageNet's.
 
 Verdict = Literal["judged", "blank", "blurred"]
 Cell = tuple[int, int]  # Row, column.

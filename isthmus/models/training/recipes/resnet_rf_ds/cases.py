@@ -41,9 +41,15 @@ def _stated_pixel_size(case: Case) -> float | None:
 
 def labs_of(case: Case) -> Labs:
     try:
-        return read_columns(case.further)
+        return read_columns(case.further, case.notation)
     except LabsError as error:
         raise fault_in(case, error) from error
+
+
+def check_cells(case: Case) -> None:
+    """So that a slip in a held-out row shows before training, and not after it."""
+    labs_of(case)
+    _stated_pixel_size(case)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from isthmus.models.tasks.histology.tiling import Tiling
 from isthmus.models.training.dataset import Case, Dataset, DatasetError
 from isthmus.models.training.evaluation import label_indices, require_every_class
 from isthmus.models.training.recipe import Draft, TrainedNetwork
-from isthmus.models.training.recipes.resnet_rf_ds.cases import labs_of
+from isthmus.models.training.recipes.resnet_rf_ds.cases import check_cells, labs_of
 from isthmus.models.training.recipes.resnet_rf_ds.examples import Example, examples_of, settings_for
 from isthmus.models.training.recipes.resnet_rf_ds.resnet import BATCH_SIZE, case_logits, fit_resnet
 from isthmus.models.training.run import Run
@@ -78,6 +78,8 @@ def _usual_features(dataset: Dataset, fuse: bool | None) -> list[str]:
 
 def train(dataset: Dataset, run: Run) -> Draft:
     chosen, cases = run.settings_as(Settings), dataset.split("train")
+    for case in dataset.cases:
+        check_cells(case)
     classes = sorted({case.label for case in dataset.cases})
     usual_features = _usual_features(dataset, chosen.fuse)
     settings = settings_for(cases, Tiling(tile_px=chosen.tile_px, microns_per_pixel=chosen.microns_per_pixel), run)

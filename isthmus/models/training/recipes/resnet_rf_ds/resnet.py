@@ -1,6 +1,7 @@
 """Trains the tile classifier. Each tile takes its case's label."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -68,9 +69,15 @@ def fit_resnet(
         logits = case_logits(candidate, validation, max(VALIDATION_TILES // len(validation), 1))
         return float(cross_entropy(logits, torch.tensor([each.label for each in validation])))
 
+    # A pretrained encoder needs only a nudge, while the head starts from nothing.
+    head_rate = LEARNING_RATE * (1 if run.initial_weights == "random" else 10)
+    groups: list[dict[str, Any]] = [
+        {"params": network.encoder.parameters()},
+        {"params": network.head.parameters(), "lr": head_rate},
+    ]
     plan = Plan(
         steps=steps,
-        optimiser=lambda parameters: torch.optim.AdamW(list(parameters), LEARNING_RATE, fused=True),
+        optimiser=lambda _: torch.optim.AdamW(groups, LEARNING_RATE, fused=True),
         average_weights=False,
         validation_loss=validation_loss if validation else None,
     )
