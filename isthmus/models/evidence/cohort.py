@@ -45,7 +45,7 @@ def _class_evidence(
         cases=positive.sum(),
         refused=(statuses[positive] == "refused").sum(),
         not_found=(statuses[positive] == "not_found").sum(),
-        auc=metrics.estimate(ranking.auc),
+        auc=metrics.auc_estimate(ranking.auc, rarest_class=min(positive.sum(), (~positive).sum())),
         average_precision=metrics.estimate(ranking.average_precision),
         roc=RocCurve(
             thresholds=ranking.thresholds.tolist(),
@@ -128,7 +128,7 @@ def summarise_cohort(
         name=name,
         role=role,
         n=len(labels),
-        auc=metrics.estimate(np.mean(aucs, axis=0)),
+        auc=metrics.auc_estimate(np.mean(aucs, axis=0), rarest_class=np.bincount(labels).min()),
         brier=metrics.estimate(metrics.brier(labels, local, weights)),
         classes=by_class,
         confusion=metrics.confusion_matrix(labels[judged], local[judged].argmax(axis=1), len(classes)).tolist(),

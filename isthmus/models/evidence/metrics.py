@@ -30,6 +30,15 @@ def estimate(values: np.ndarray) -> Estimate:
     return Estimate(value=values[0], low=low, high=high)
 
 
+def auc_estimate(values: np.ndarray, *, rarest_class: int) -> Estimate:
+    """Resamples of a perfect ranking are all perfect, so the lower end is held to what so few cases can show.
+
+    That is the exact binomial bound for as many independent pairs as the rarest class has cases, all ranked right.
+    """
+    plain = estimate(values)
+    return Estimate(value=plain.value, low=min(plain.low, 0.025 ** (1 / rarest_class)), high=plain.high)
+
+
 def proportion(count: int, total: int) -> Estimate:
     """Wilson's interval. A bootstrap would claim certainty for 0 of 20."""
     if not total:

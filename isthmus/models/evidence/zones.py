@@ -40,6 +40,7 @@ def edge_sparing(positives: Sequence[float] | np.ndarray, *, share: float) -> fl
 def choose_zone_edges(
     cohorts: Sequence[tuple[np.ndarray, np.ndarray]],
     *,
+    prior: float,
     positives_in_low: Sequence[float],
     negatives_in_high: Sequence[float],
 ) -> ZoneEdges:
@@ -51,5 +52,5 @@ def choose_zone_edges(
         1 - edge_sparing(1 - p[~positive], share=share)
         for (positive, p), share in zip(cohorts, negatives_in_high, strict=True)
     )
-    # Where the classes lie far apart the two edges cross; what lies between them is then undecided.
-    return ZoneEdges(low_below=min(low, high), high_from=max(low, high))
+    # Where the classes lie far apart, those shares alone would call a case "high" that the model finds unlikely.
+    return ZoneEdges(low_below=min(low, prior), high_from=max(high, prior))

@@ -50,6 +50,7 @@ def calibrate(manifest: Manifest, scored: Sequence[Scored]) -> Manifest:
         p_positive = calibration.probabilities(logits)[:, index]
         edges = choose_zone_edges(
             [(labels[abroad == place] == index, p_positive[abroad == place]) for place in places],
+            prior=manifest.priors[index],
             positives_in_low=[POSITIVES_IN_LOW_ZONE[place] for place in places],
             negatives_in_high=[NEGATIVES_IN_HIGH_ZONE[place] for place in places],
         )

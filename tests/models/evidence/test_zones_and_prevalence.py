@@ -62,9 +62,22 @@ def test_the_harder_hospital_sets_the_edges():
     easy = np.r_[np.linspace(0.5, 0.99, 99), np.linspace(0.01, 0.5, 99)]
     hard = np.r_[np.arange(1, 100), np.arange(1, 100) * 0.8] / 100
     edges = choose_zone_edges(
-        [(positive, easy), (positive, hard)], positives_in_low=[0.1, 0.1], negatives_in_high=[0.1, 0.1]
+        [(positive, easy), (positive, hard)], prior=0.5, positives_in_low=[0.1, 0.1], negatives_in_high=[0.1, 0.1]
     )
     assert (edges.low_below, edges.high_from) == pytest.approx((0.10, 0.72))
+
+
+def test_a_case_that_the_model_finds_unlikely_is_never_high():
+    positive, p = np.arange(83) < 3, np.r_[[0.99] * 3, np.linspace(0.001, 0.02, 80)]
+    edges = choose_zone_edges([(positive, p)], prior=0.3, positives_in_low=[0.1], negatives_in_high=[0.1])
+    assert [edges.zone_of(each) for each in (0.02, 0.99)] == ["indeterminate", "high"]
+
+
+def test_two_cancers_ranked_perfectly_prove_little():
+    outcomes = [Outcome(status="ok", probabilities=[1 - p, p]) for p in [0.9] * 2 + [0.1] * 50]
+    labels = np.array([1] * 2 + [0] * 50)
+    auc = summarise_cohort(labels, outcomes, name="", role="same_hospital", classes="ny", priors=[0.5, 0.5]).auc
+    assert (auc.value, auc.low) == pytest.approx((1, 0.158), abs=0.001)
 
 
 @pytest.fixture(scope="module")
