@@ -5,11 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis.extra.numpy import arrays
 
+from isthmus.models.bundle import shipped_bundles
 from isthmus.models.evidence.calibration import softmax
 from isthmus.models.geometry import Box
 from isthmus.models.tasks.classifier.enhancing import enhance, equalise_dynamically
 from isthmus.models.tasks.classifier.preprocessing import View, square_picture
 from isthmus.models.tasks.classifier.voting import average_probabilities
+from isthmus.models.tasks.nodule.finding import ensemble_logit
 
 
 @settings(derandomize=True, deadline=None)
@@ -51,6 +53,15 @@ def test_a_crop_shows_the_true_shape_when_pixels_are_not_square():
 def test_probabilities_are_averaged_and_not_logits():
     votes = [np.log([0.99, 0.01]), np.log([0.5, 0.5]) + 7]
     assert softmax(average_probabilities(votes)) == pytest.approx([0.745, 0.255])
+
+
+def test_a_nodule_gets_the_mean_probability_of_a_published_method_and_the_mean_logit_of_the_shipped_model():
+    shipped = next(each.manifest for each in shipped_bundles() if each.manifest.task == "nodule")
+    published = shipped.model_copy(update={"preprocessing": {"classifier": {}}})
+    logits = {"sure": np.log(99), "unsure": 0.0}
+
+    assert ensemble_logit(logits, published) == pytest.approx(np.log(0.745 / 0.255))
+    assert ensemble_logit(logits, shipped) == pytest.approx(np.log(99) / 2)
 
 
 def test_sure_votes_keep_their_order():

@@ -18,6 +18,7 @@ from isthmus.models.tasks.classifier.preprocessing import View, square_picture
 from isthmus.models.tasks.nodule.finding import find_regions
 from isthmus.models.tasks.nodule.survey import survey
 from isthmus.models.training.dataset import LABELS, Case, DatasetError
+from isthmus.models.training.recipes.nodule.examples import Example as MarkedScan
 from isthmus.models.training.recipes.nodule.marks import box_of, read_case, read_mask
 from isthmus.models.training.run import Run
 
@@ -48,12 +49,11 @@ def _finder() -> Model:
 
 def _marked(case: Case, frame: Frame) -> np.ndarray | None:
     """The drawn outline, or else the ellipse inside the box."""
-    mask = read_mask(case, frame.grey.shape)
-    if mask is None and (box := case.box):
-        mask = np.zeros_like(frame.grey)
-        centre = (box.xmin + box.xmax - 1) / 2, (box.ymin + box.ymax - 1) / 2
-        cv2.ellipse(mask, (centre, (box.width - 1, box.height - 1), 0), 255, -1)
-    if mask is not None and not mask.any():
+    outline = read_mask(case, frame.grey.shape)
+    if outline is None and case.box is None:
+        return None
+    mask = MarkedScan(label=case.label, scan=frame.grey, box=case.box, outline_mask=outline).target()
+    if not mask.any():
         raise UnreadableError("Its box or mask marks nothing inside the frame.")
     return mask
 
