@@ -154,6 +154,11 @@ class UltrasoundResult(Result, UltrasoundInspection):
         """Here "ok" means that no nodule was found."""
         return self.zone or self.status
 
+    def letter_of(self, finding: Nodule) -> str:
+        """Findings go by letters within their frame, since numbers belong to the patient's nodules."""
+        place = [each for each in self.nodules if each.frame == finding.frame].index(finding)
+        return chr(ord("A") + place % 26) * (place // 26 + 1)
+
     def all_opinions(self) -> list[Opinion]:
         if self.p_malignant is None or self.p_cohort is None:
             return self.opinions

@@ -53,6 +53,7 @@ def _picture(sighting: Sighting) -> Picture:
         url=f"{sighting.input.files_url}{frame.picture}",
         result_id=sighting.input.result_id,
         finding=sighting.indices[sighting.findings.index(finding)] + 1,
+        letter=result.letter_of(finding) if len(result.nodules) > 1 else None,
         size=frame.size,
         pixel_aspect=result.pixel_aspect,
         **finding.model_dump(include={"frame", "pane", "box", "outline", "size_mm"}),

@@ -20,6 +20,7 @@ class Picture(BaseModel):
     url: str
     result_id: int
     finding: int = Field(description="Its place in the result's `nodules`, from 1")
+    letter: str | None = Field(description="Its name in the viewer; null for the only finding of a file")
     frame: int
     pane: int
     size: tuple[int, int] = Field(description="Width and height in pixels")
@@ -66,7 +67,11 @@ class NoduleView(BaseModel):
         return f"{self.side} lobe, {self.level} third" if self.level else f"{self.side} lobe"
 
     @property
+    def key_view(self) -> ViewOfNodule | None:
+        """One with a picture: the transverse one, where there is one."""
+        shown = (view for view in self.views if view.picture)
+        return min(shown, key=lambda view: view.plane != "transverse", default=None)
+
+    @property
     def key_picture(self) -> Picture | None:
-        """The transverse view's, where there is one."""
-        views = sorted(self.views, key=lambda view: view.plane != "transverse")
-        return next((view.picture for view in views if view.picture), None)
+        return self.key_view.picture if self.key_view else None

@@ -7,8 +7,9 @@ from fastapi import APIRouter, Query, Request, Response
 
 from isthmus.app.accounts.callers import CurrentCaller
 from isthmus.app.cases.creation import create_sample_case, rerun_input
-from isthmus.app.cases.reading import get_case
+from isthmus.app.exams.reading import get_exam
 from isthmus.app.pages.rendering import render, see
+from isthmus.app.pages.workspace import CLINICAL, shown_nodule
 from isthmus.app.problems import Problem
 from isthmus.app.registry.versions import active_bundles, bundle_of, list_versions
 from isthmus.app.service import CurrentService
@@ -50,9 +51,10 @@ def case_page(
     case_id: str,
     file: Annotated[int, Query(ge=1)] = 1,
     finding: Annotated[int, Query(ge=0)] = 0,
+    nodule: int = 0,
 ) -> Response:
     """Shows one file, and in it one finding or, with 0, the whole file. Both count from 1."""
-    case = get_case(service, caller, case_id)
+    case, exam = get_exam(service, caller, case_id)
     if file > len(case.inputs):
         raise Problem(404, "The case has no such file.")
     return render(
@@ -61,6 +63,9 @@ def case_page(
         case=case,
         file=file,
         finding=finding,
+        exam=exam,
+        nodule=shown_nodule(exam, number=nodule, file=file, finding=finding),
+        clinical=CLINICAL,
         bundle_of=partial(bundle_of, service),
         active_tasks=partial(active_bundles, service),
     )

@@ -2,6 +2,7 @@
 
 from isthmus.models.evidence import wording as evidence_wording
 from isthmus.models.evidence.summary import Estimate
+from isthmus.models.guidelines.sizes import rounded_mm
 from isthmus.models.tasks.catalogue import TASKS
 
 
@@ -33,6 +34,16 @@ def decimal_range(estimate: Estimate) -> str:
     return f"{estimate.low:.2f} to {estimate.high:.2f}"
 
 
+def points(change: float) -> str:
+    """A change of probability, in percentage points."""
+    rounded = round(change * 100)
+    return f"{rounded:+}".replace("-", "−") if rounded else "0"
+
+
+def millilitres(volume_ml: float) -> str:
+    return f"{volume_ml:.2f} mL" if volume_ml >= 0.1 else f"{volume_ml:.2g} mL"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -48,5 +59,17 @@ def task_title(task: str) -> str:
 
 FILTERS = {
     each.__name__: each
-    for each in (percent, exact_percent, of_hundred, percent_range, decimal_range, counted, label, task_title)
+    for each in (
+        percent,
+        exact_percent,
+        of_hundred,
+        percent_range,
+        decimal_range,
+        points,
+        counted,
+        label,
+        task_title,
+        millilitres,
+        rounded_mm,
+    )
 }

@@ -1,7 +1,7 @@
 """What every system answers, and the size rule that they all apply in their own way."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -28,9 +28,6 @@ class Assessment(Frozen):
     @property
     def name(self) -> str:
         return self.system.rpartition(" ")[0]
-
-    def with_notes(self, *notes: str) -> Self:
-        return self.model_copy(update={"notes": [*self.notes, *notes]})
 
 
 @dataclass(frozen=True)

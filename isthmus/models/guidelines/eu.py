@@ -9,7 +9,7 @@ BENIGN = Category("2", "benign", "low", "about 0%")
 LOW = Category("3", "low risk", "low", "2–4%", (more_than(20, "fna"),))
 INTERMEDIATE = Category("4", "intermediate risk", "intermediate", "6–17%", (more_than(15, "fna"),))
 HIGH = Category(
-    "5", "high risk", "high", "26–87%", (more_than(10, "fna"), otherwise("consider_fna")), "active surveillance"
+    "5", "high risk", "high", "26–87%", (more_than(10, "fna"), otherwise("consider_fna")), "under active surveillance"
 )
 
 

@@ -11,6 +11,7 @@ class Bethesda(NamedTuple):
     name: str
     risk: str  # In adults: the mean and the range.
     management: str
+    older_name: str | None = None
     other_names: tuple[str, ...] = ()
 
 
@@ -19,23 +20,29 @@ BETHESDA = {
         "nondiagnostic",
         "13% (5–20)",
         "repeat FNA under ultrasound",
-        ("unsatisfactory", "nondiagnostic or unsatisfactory", "ND"),
+        "unsatisfactory",
+        ("nondiagnostic or unsatisfactory", "ND"),
     ),
     "II": Bethesda("benign", "4% (2–7)", "clinical and ultrasound follow-up"),
     "III": Bethesda(
         "atypia of undetermined significance",
         "22% (13–30)",
         "repeat FNA, molecular test, diagnostic lobectomy or surveillance",
-        ("AUS", "FLUS", "AUS/FLUS", "follicular lesion of undetermined significance"),
+        "FLUS",
+        ("AUS", "AUS/FLUS", "follicular lesion of undetermined significance"),
     ),
     "IV": Bethesda(
         "follicular neoplasm",
         "30% (23–34)",
         "molecular test or diagnostic lobectomy",
-        ("suspicious for a follicular neoplasm", "suspicious for follicular neoplasm", "FN", "SFN", "FN/SFN"),
+        "suspicious for a follicular neoplasm",
+        ("suspicious for follicular neoplasm", "FN", "SFN", "FN/SFN"),
     ),
     "V": Bethesda(
-        "suspicious for malignancy", "74% (67–83)", "molecular test, lobectomy or near-total thyroidectomy", ("SFM",)
+        "suspicious for malignancy",
+        "74% (67–83)",
+        "molecular test, lobectomy or near-total thyroidectomy",
+        other_names=("SFM",),
     ),
     "VI": Bethesda("malignant", "97% (97–100)", "lobectomy or near-total thyroidectomy"),
 }
@@ -74,7 +81,8 @@ _BETHESDA_BY_SPELLING = {
     _letters(prefix + name): numeral
     for number, (numeral, category) in enumerate(BETHESDA.items(), start=1)
     for prefix in ("", numeral, str(number))
-    for name in (category.name, *category.other_names, *[""] * bool(prefix))
+    for name in ("", category.name, category.older_name or "", *category.other_names)
+    if prefix or name
 }
 _PATHOLOGY_BY_SPELLING = {_letters(name): key for key, each in PATHOLOGY.items() for name in (key, each.name)}
 

@@ -21,6 +21,14 @@ class Assessments(Frozen):
     def each(self) -> list[Assessment]:
         return [self.acr, self.eu, self.k, self.ata]
 
+    def notes(self) -> dict[str, list[str]]:
+        """Each once, with the names of the systems that it belongs to."""
+        names: dict[str, list[str]] = {}
+        for each in self.each():
+            for note in each.notes:
+                names.setdefault(note, []).append(each.name)
+        return names
+
 
 def assess_all(nodule: Descriptors, size_mm: float | None, *, child: bool = False) -> Assessments:
     """A child's nodule gets its categories, which only describe it, and nothing that follows from them."""

@@ -129,7 +129,7 @@ def test_each_nodule_has_its_own_opinion(browser, case_with):
 
     assert "most suspicious of 2 nodules, the probability of malignancy is 50%" in words(browser.get(url))
     second = words(browser.get(url, params={"finding": 2}))
-    assert "For nodule 2, the probability of malignancy is 10%, in the low zone" in second
+    assert "For finding B, the probability of malignancy is 10%, in the low zone" in second
     assert "60 × 40 px" in second
     assert "Pixel size unknown" in second
 
