@@ -10,7 +10,7 @@ from isthmus.models.geometry import Box, PixelSpacing
 from isthmus.models.inputs.source import Patient
 from isthmus.models.inputs.ultrasound.values import Frame, Pane, Ultrasound
 from isthmus.models.runtime import Model
-from isthmus.models.tasks.nodule import opinion
+from isthmus.models.tasks.nodule import survey
 from isthmus.models.tasks.nodule.opinion import judge
 
 TISSUE, BENIGN, MALIGNANT = 60, 150, 250
@@ -88,7 +88,7 @@ def test_a_loop_averages_its_frames_with_a_nodule(model):
     frames = [frame((LEFT, shade), index=index) for index, shade in enumerate(shades)]
     judged = judge(file(*frames, frame(panes=(), index=9)), model)
     assert judged.overall["p_cohort"] == sigmoid(-0.5)
-    assert (judged.refusal, judged.refusal_by_frame) == (None, {9: opinion.BLANK})
+    assert (judged.refusal, judged.refusal_by_frame) == (None, {9: survey.BLANK})
 
 
 def test_no_nodule_gives_no_number_and_no_refusal(model):
@@ -99,8 +99,8 @@ def test_no_nodule_gives_no_number_and_no_refusal(model):
 @pytest.mark.parametrize(
     ("others", "reason"),
     [
-        ([{"doppler": True}], opinion.DOPPLER),
-        ([{"plain": True}] * 3, opinion.NOT_THYROID),
+        ([{"doppler": True}], survey.DOPPLER),
+        ([{"plain": True}] * 3, survey.NOT_THYROID),
     ],
 )
 def test_a_few_acceptable_frames_do_not_rescue_a_loop(model, others, reason):
