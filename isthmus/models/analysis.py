@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from isthmus.models.inputs.labs.values import LABS
 from isthmus.models.inputs.source import SLIDE, OtherKindError, Source, UnreadableError
-from isthmus.models.modalities import mri, slide, ultrasound
+from isthmus.models.modalities import labs, mri, slide, ultrasound
 from isthmus.models.modalities.mri_result import MriOptions, MriResult
 from isthmus.models.modalities.slide_result import SlideOptions, SlideResult
 from isthmus.models.request import Options, Request
@@ -15,7 +16,7 @@ from isthmus.models.runtime import Model
 # Until an admin sets the site's own. A task that is not listed shows its cohort's probability.
 DEFAULT_PREVALENCE: Mapping[str, float] = {NODULE_TASK: 0.10}
 
-AnyResult = UltrasoundResult | SlideResult | MriResult
+AnyResult = UltrasoundResult | SlideResult | MriResult | labs.LabsResult
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +39,7 @@ MODALITIES: Mapping[str, Modality] = {
         slow=True,
     ),
     "ultrasound": Modality(inspect=ultrasound.inspect, analyse=ultrasound.analyse, result_type=UltrasoundResult),
+    LABS: Modality(inspect=labs.inspect, analyse=labs.analyse, result_type=labs.LabsResult, reads_labs=True),
     "mri": Modality(
         inspect=mri.inspect, analyse=mri.analyse, result_type=MriResult, options_type=MriOptions, reads_labs=True
     ),

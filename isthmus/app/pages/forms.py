@@ -1,8 +1,8 @@
-"""What the forms about passwords share."""
+"""What forms share, those about passwords above all."""
 
 from typing import Annotated
 
-from fastapi import Form, Request, Response
+from fastapi import Depends, Form, Request, Response
 from sqlalchemy.orm import Session
 
 from isthmus.app.accounts.errors import AccountError
@@ -14,6 +14,13 @@ from isthmus.app.pages.rendering import see
 from isthmus.app.site import Site
 
 Text = Annotated[str, Form()]
+
+
+async def _fields(request: Request) -> dict[str, str]:
+    return {name: value for name, value in (await request.form()).items() if isinstance(value, str)}
+
+
+Fields = Annotated[dict[str, str], Depends(_fields)]
 
 
 def user_with_password(site: Site, request: Request, name: str, password: str) -> User:

@@ -1,5 +1,6 @@
 """Numbers as a physician reads them. None of them claims certainty."""
 
+from isthmus.app.followup.views import day_in_words
 from isthmus.models.evidence import wording as evidence_wording
 from isthmus.models.evidence.summary import Estimate
 from isthmus.models.guidelines.sizes import rounded_mm
@@ -71,5 +72,6 @@ FILTERS = {
         task_title,
         millilitres,
         rounded_mm,
+        day_in_words,
     )
 }

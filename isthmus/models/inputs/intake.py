@@ -5,6 +5,7 @@ from pathlib import Path
 
 from isthmus.models.inputs.archives import Unpacker, is_litter
 from isthmus.models.inputs.formats import Format, format_of
+from isthmus.models.inputs.labs.files import holds_labs, labs_sources
 from isthmus.models.inputs.limits import check_file_size
 from isthmus.models.inputs.mri.grouping import group_exams
 from isthmus.models.inputs.slide.grouping import group_slides
@@ -38,6 +39,9 @@ def gather_sources(files: Sequence[NamedFile], scratch: Path, *, each_series: bo
 
 def _sources_in(file: NamedFile, unpacker: Unpacker | None) -> Iterator[Source]:
     try:
+        if holds_labs(file.path):
+            yield from labs_sources(file)
+            return
         file_format = format_of(file.path)
         if file_format != "ZIP":
             kind = _kind_of(file.path, file_format)

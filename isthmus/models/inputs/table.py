@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -24,6 +25,18 @@ class StoredNumber(str):
 class Row:
     line: int  # As a spreadsheet counts, from 1.
     cells: dict[str, str]  # By `column_key`; empty cells are left out.
+    overflows: bool = False  # It has more cells than the header, so they may stand under the wrong headings.
+
+
+@dataclass(frozen=True)
+class Table:
+    headings: dict[str, str]  # As written, by `column_key`.
+    rows: list[Row]
+    separator: str | None = None
+    sheet: str | None = None
+
+
+OVERFLOW = "has more cells than the header. Put quotes around a cell that holds the separator."
 
 
 def column_key(heading: str) -> str:
@@ -31,39 +44,61 @@ def column_key(heading: str) -> str:
     return re.sub(r"[\s_-]+", "", heading.casefold())
 
 
-def _header_index(lines: Iterable[Sequence[str]], is_header: IsHeader) -> int | None:
+def header_index(lines: Iterable[Sequence[str]], is_header: IsHeader) -> int | None:
     searched = enumerate(islice(lines, ROWS_SEARCHED_FOR_HEADER))
     return next((index for index, line in searched if is_header([column_key(cell) for cell in line])), None)
 
 
-def _rows_below(header_index: int, lines: Sequence[Sequence[str]], name: str) -> list[Row]:
-    keys = [column_key(heading) for heading in lines[header_index]]
-    if twice := next((key for key in keys if key and keys.count(key) > 1), None):
+def table_below(
+    header: int, lines: Sequence[Sequence[str]], name: str, *, separator: str | None = None, sheet: str | None = None
+) -> Table:
+    keys = [column_key(heading) for heading in lines[header]]
+    if twice := next((key for key, count in Counter(keys).items() if key and count > 1), None):
         raise UnreadableError(f"{name} has two columns named {twice!r}. Remove or rename one.")
     rows = []
-    for number, line in enumerate(lines[header_index + 1 :], start=header_index + 2):
-        if any(cell.strip() for cell in line[len(keys) :]):
-            raise UnreadableError(
-                f"Line {number} of {name} has more cells than the header. Put quotes around a cell that holds "
-                "the separator."
-            )
-        cells = {key: cell.strip() for key, cell in zip(keys, line, strict=False) if key and cell.strip()}
-        if cells and [column_key(cell) for cell in line] != keys:
-            rows.append(Row(number, cells))
-    return rows
+    for number, line in enumerate(lines[header + 1 :], start=header + 2):
+        if not any(map(str.strip, line)) or [column_key(cell) for cell in line] == keys:
+            continue
+        cells = {key: type(cell)(cell.strip()) for key, cell in zip(keys, line, strict=False) if key and cell.strip()}
+        # An unquoted decimal comma shifts the cells, even if all that it pushes out is an empty one.
+        beyond = line[len(keys) :]
+        overflows = bool(separator) and (any(map(str.strip, beyond)) or (separator == "," and bool(beyond)))
+        if cells or overflows:
+            rows.append(Row(number, cells, overflows))
+    headings = {key: heading.strip() for key, heading in zip(keys, lines[header], strict=True) if key}
+    return Table(headings, rows, separator, sheet)
 
 
-def read_table(path: Path, is_header: IsHeader, *, name: str, header_hint: str) -> list[Row]:
+def _lines(text: str, separator: str) -> Iterable[list[str]]:
+    return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+
+
+def find_header(text: str, is_header: IsHeader) -> tuple[str, int] | None:
     """The separator is the one that yields a header, which `is_header` knows by its column keys."""
+    found = ((separator, header_index(_lines(text, separator), is_header)) for separator in SEPARATORS)
+    return next(((separator, index) for separator, index in found if index is not None), None)
+
+
+def read_csv(path: Path, is_header: IsHeader, *, name: str, header_hint: str) -> Table:
     try:
         text = path.read_text(encoding="utf-8-sig")
-        for separator in SEPARATORS:
-            header_index = _header_index(csv.reader(io.StringIO(text), delimiter=separator), is_header)
-            if header_index is not None:
-                lines = list(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True))
-                return _rows_below(header_index, lines, name)
+        if not (found := find_header(text, is_header)):
+            raise UnreadableError(f"{name} has no header row with {header_hint}.")
+        separator, header = found
+        # A quote that is never closed swallows all below it, which shows as this last line going missing.
+        *lines, last = _lines(f"{text}\nend", separator)
     except UnicodeDecodeError as error:
         raise UnreadableError(f'{name} is not UTF-8 text. Save it as "CSV UTF-8".') from error
     except csv.Error as error:
         raise UnreadableError(f"{name} is no readable CSV file: {error}.") from error
-    raise UnreadableError(f"{name} has no header row with {header_hint}.")
+    if last != ["end"]:
+        raise UnreadableError(f"Line {len(lines) + 1} of {name} opens a quote that is never closed.")
+    return table_below(header, lines, name, separator=separator)
+
+
+def read_table(path: Path, is_header: IsHeader, *, name: str, header_hint: str) -> Table:
+    """For a file that is of no use without all its rows."""
+    table = read_csv(path, is_header, name=name, header_hint=header_hint)
+    if shifted := next((row for row in table.rows if row.overflows), None):
+        raise UnreadableError(f"Line {shifted.line} of {name} {OVERFLOW}")
+    return table

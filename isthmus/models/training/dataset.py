@@ -11,6 +11,8 @@ from pydantic import BaseModel, ValidationError
 
 from isthmus.models.bundle import TrainingData, file_digest
 from isthmus.models.geometry import Box
+from isthmus.models.inputs.labs.numbers import Notation
+from isthmus.models.inputs.labs.tables import notation_of
 from isthmus.models.inputs.source import UnreadableError
 from isthmus.models.inputs.table import Row, read_table
 
@@ -37,6 +39,7 @@ class DatasetError(Exception):
 
 class About(BaseModel):
     simulated: bool = False
+    cohort: str | None = None  # Who the patients were. A clinical model shows it beside its number.
     sources: list[TrainingData] = []
     limits: list[str] = []
 
@@ -53,6 +56,7 @@ class Case:
     mask: Path | None
     box: Box | None
     further: Mapping[str, str]  # The other columns, by `table.column_key`.
+    notation: Notation | None = None  # How the table writes its lab values.
 
     def path_in(self, column: str) -> Path | None:
         return _path(self.folder, self.further.get(column), self.line)
@@ -105,7 +109,7 @@ def _box(row: Row) -> Box | None:
     return box
 
 
-def _case(row: Row, folder: Path, name: str) -> Case:
+def _case(row: Row, folder: Path, name: str, notation: Notation) -> Case:
     cells = row.cells
     if "label" not in cells:
         raise DatasetError(f"Line {row.line} of {LABELS} has no label. Add one or remove the row.")
@@ -115,7 +119,8 @@ def _case(row: Row, folder: Path, name: str) -> Case:
     return Case(
         line=row.line,
         folder=folder,
-        file=_path(folder, cells.get("file"), row.line),
+        # An MRI row may name its series alone, and is then known by the diffusion images.
+        file=_path(folder, cells.get("file") or cells.get("dwi"), row.line),
         label=" ".join(cells["label"].casefold().split()),
         patient=cells.get("patient"),
         split=_SPLITS.get(split),
@@ -123,6 +128,7 @@ def _case(row: Row, folder: Path, name: str) -> Case:
         mask=_path(folder, cells.get("mask"), row.line),
         box=_box(row),
         further={key: value for key, value in cells.items() if key not in _OWN_COLUMNS},
+        notation=notation,
     )
 
 
@@ -130,7 +136,7 @@ def read_dataset(folder: Path) -> Dataset:
     if not (folder / LABELS).is_file():
         raise DatasetError(f"{folder} has no {LABELS}, which lists each case's file and label.")
     try:
-        rows = read_table(
+        table = read_table(
             folder / LABELS,
             lambda keys: "label" in keys and len(keys) > 1,
             name=LABELS,
@@ -141,7 +147,7 @@ def read_dataset(folder: Path) -> Dataset:
         raise DatasetError(str(error)) from error
     except ValidationError as error:
         raise DatasetError(f"{ABOUT} is not valid: {error}") from error
-    if not rows:
+    if not table.rows:
         raise DatasetError(f"{LABELS} lists no cases.")
-    name = folder.resolve().name
-    return Dataset(name, tuple(_case(row, folder, name) for row in rows), about)
+    name, notation = folder.resolve().name, notation_of(table)
+    return Dataset(name, tuple(_case(row, folder, name, notation) for row in table.rows), about)

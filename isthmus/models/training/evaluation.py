@@ -16,11 +16,13 @@ from isthmus.models.results import NODULE_TASK
 from isthmus.models.runtime import Model, load_model
 from isthmus.models.tasks.answering import RefusalError
 from isthmus.models.tasks.classifier.opinion import GLAND_PATTERN, SUBTYPE
+from isthmus.models.tasks.clinical.opinion import CLINICAL_TASK
 from isthmus.models.tasks.fusion import FUSION_TASK
 from isthmus.models.tasks.histology.survey import HISTOLOGY_TASK
 from isthmus.models.tasks.mri_malignancy import MRI_TASK
 from isthmus.models.training.dataset import Case, Dataset, DatasetError, Split
 from isthmus.models.training.recipes.classifiers.scoring import score_classified_case
+from isthmus.models.training.recipes.clinical.scoring import score_clinical_case
 from isthmus.models.training.recipes.mri_cnn.cases import score_mri_case
 from isthmus.models.training.recipes.nodule.scoring import score_nodule_case
 from isthmus.models.training.recipes.resnet_rf_ds.cases import score_slide_case
@@ -29,6 +31,7 @@ from isthmus.models.training.run import Report, report_nothing
 SEEN = "seen.txt"  # The fingerprints of the cases that shaped a bundle.
 
 SCORERS: Mapping[str, Callable[[Case, Model], Outcome]] = {
+    CLINICAL_TASK: score_clinical_case,
     MRI_TASK: score_mri_case,
     GLAND_PATTERN: score_classified_case,
     SUBTYPE: score_classified_case,

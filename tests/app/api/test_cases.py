@@ -111,12 +111,6 @@ def test_a_new_run_adds_a_result_that_names_its_model_and_input(api, site):
     assert results[1].models[bundle.manifest.version] == bundle.checksum
 
 
-def test_labs_are_kept_with_the_case(api):
-    reply = api.post(CASES, files={"files": picture()}, data={"labs": '{"tsh": "<0.01"}'})
-
-    assert reply.json()["labs"] == {"tsh": "<0.01"}
-
-
 def test_a_large_file_arrives_byte_for_byte(api, site):
     content = bytes(range(256)) * 20_000 + b"\r\n--"
     chunks = [PART, *(content[at : at + 70_001] for at in range(0, len(content), 70_001)), b"\r\n--b--\r\n"]
@@ -133,7 +127,7 @@ def test_a_large_file_arrives_byte_for_byte(api, site):
         ({"files": {"file": b"x"}}, 422, "`files`"),
         ({"files": {"labs": (None, "{}")}}, 422, "no file"),
         ({"files": {"files": b"x"}, "data": {"labs": "[1]"}}, 422, "JSON object"),
-        ({"files": {"files": b"x"}, "data": {"labs": '{"tsh": NaN}'}}, 422, "JSON object"),
+        ({"files": {"files": b"x"}, "data": {"labs": '{"tsh": NaN}'}}, 422, "not a number"),
         ({"files": {"files": b"x"}, "data": {"labs": " " * 70_000}}, 413, "`labs`"),
         ({"files": {"files": b"x"}, "params": {"wait": "soon"}}, 422, "wait"),
         ({"content": PART + b"cut off", "headers": FORM}, 400, "incomplete"),

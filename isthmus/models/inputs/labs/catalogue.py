@@ -151,7 +151,7 @@ PATIENT_ID = Field(
 AGE = Quantity(
     key="age_years",
     title="Age",
-    names="patientage ageatexam ageatdiagnosis ageatsurgery alter edad",
+    names="patientage ageatexam ageatdiagnosis ageatsurgery ageatvisit ageatscan ageattest alter edad",
     units={"years": 1, "months": 1 / 12},
     highest=125,
 )

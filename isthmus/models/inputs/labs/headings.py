@@ -19,6 +19,8 @@ _PART_NAMES: dict[Part, str] = {
     "high": "high max refhigh upperlimit referencehigh",
 }
 PARTS = {name: part for part, names in _PART_NAMES.items() for name in names.split()}
+# What names the test where a value stands in a row or an object of its own, the surest first.
+TEST_NAME_KEYS = ("test", "testname", "analyte", "parameter", "analysis", "component", "loinc", "code", "name")
 
 _BY_NAME = {name: field for field in FIELDS.values() for name in (plain(field.key), plain(field.title))}
 _BY_NAME |= {name: field for field in FIELDS.values() for name in field.names.split()}

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from pydantic import ValidationError
 
-from isthmus.models.inputs.labs.catalogue import AGE, SIZE, Choice, Field, Quantity, Test, plain
+from isthmus.models.inputs.labs.catalogue import AGE, SIZE, TESTS, Choice, Field, Quantity, Test, plain
 from isthmus.models.inputs.labs.headings import Heading, Part, is_triglycerides, read_heading
 from isthmus.models.inputs.labs.numbers import NUMBER, LabsError, Notation
 from isthmus.models.inputs.labs.values import Comparator, Labs, LabValue, ReferenceRange
@@ -25,6 +25,7 @@ _FLAGS = {
     **dict.fromkeys(["l", "ll", "low", "↓"], "low"),
     **dict.fromkeys(["*", "a", "abnormal"], "abnormal"),
 }
+_FROM_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # As East Asian keyboards type.
 _AMOUNT = re.compile(rf"(<=|>=|[<>≤≥=]|) ?([-−–+]?) ?({NUMBER}) ?(.*)")
 _RANGE = re.compile(rf"(?:({NUMBER}) ?(?:[-–—~]|to) ?|(<=?|≤|up to|>=?|≥|from) ?)({NUMBER}) ?(.*)")
 
@@ -55,7 +56,7 @@ def read_labs(cells: Iterable[Cell], notation: Notation | None = None) -> Labs:
             problems[key] = f"{field.title}: {error}"
     if problems:
         raise EntryError(problems)
-    return Labs(**values)
+    return Labs(**values | {"tests": {key: values["tests"][key] for key in TESTS if key in values["tests"]}})
 
 
 def read_columns(columns: Mapping[str, str], notation: Notation | None = None) -> Labs:
@@ -97,7 +98,7 @@ def _read_field(field: Field, cells: list[Cell], notation: Notation) -> object:
             raise LabsError(f"the text is longer than {MAX_TEXT_LENGTH} characters.")
         if heading.part in parts:
             raise LabsError("it is given twice. Keep one.")
-        if not (tidied := " ".join(text.split())).isprintable():
+        if not (tidied := " ".join(text.translate(_FROM_FULL_WIDTH).split())).isprintable():
             raise LabsError("the text holds a control character.")
         parts[heading.part] = type(text)(tidied)
     if isinstance(field, Choice):
@@ -124,10 +125,10 @@ def _unit(field: Quantity, given: Iterable[str]) -> str:
     for text in filter(plain, given):
         if not (unit := field.unit_named(text)):
             hint = " That is a unit of triglycerides, not thyroglobulin." if is_triglycerides(field, text) else ""
-            raise LabsError(f"the unit “{text}” is not known for it.{hint} Use {' or '.join(field.units)}.")
+            raise LabsError(f"the unit “{text}” is not known for it.{hint} Use one of {', '.join(field.units)}.")
         known.append(unit)
     if not known and field is not AGE:
-        raise LabsError(f"the unit is missing. Add {' or '.join(field.units)}.")
+        raise LabsError(f"the unit is missing. Add one of {', '.join(field.units)}.")
     if len({field.units[unit] for unit in known}) > 1:
         raise LabsError(f"it has two units, {known[0]} and {known[-1]}. Keep one.")
     return known[0] if known else field.unit
@@ -198,7 +199,8 @@ def read_range(test: Test, parts: Parts, unit: str, notation: Notation) -> Refer
             raise LabsError(f"“{text}” is not a reference range. Write it like 0.4-4.0 or <35.")
         open_above = match[2] in (">", ">=", "≥", "from")
         ends = {"low": match[3]} if open_above else {"high": match[3], **({"low": match[1]} if match[1] else {})}
-        unit = _unit(test, [match[4] or unit])
+        unit = match[4] or unit
+    unit = _unit(test, [unit]) if ends else unit
     if odd := next((end for end in ends.values() if not re.fullmatch(NUMBER, end)), None):
         raise LabsError(f"“{odd}” is not a number of 0 or more, so it cannot end a range.")
     if (own := Notation.of(ends.values())).decimal_mark:

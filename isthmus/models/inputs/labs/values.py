@@ -1,5 +1,6 @@
 """What is known of one patient and one nodule, apart from pictures. None means "not entered"."""
 
+import hashlib
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -94,6 +95,16 @@ class Labs(_Value):
     @property
     def patient(self) -> Patient:
         return Patient(id=self.patient_id, sex=self.sex, age_years=self.age_years)
+
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
+
+    def in_words(self, key: str) -> str:
+        """A field as it is shown; empty if it was not entered."""
+        value = getattr(self, key) if key in Labs.model_fields else self.tests.get(key)
+        if isinstance(value, float):
+            return f"{value:g} {key.rpartition('_')[2]}"
+        return value.replace("_", " ") if isinstance(value, str) and key != "patient_id" else str(value or "")
 
     def number(self, key: str) -> float | None:
         """A test's value in its standard unit. A bound stands for its own number."""

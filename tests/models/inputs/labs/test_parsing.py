@@ -22,6 +22,7 @@ def only_value(heading, text):
         ("TSH (m[IU]/L)", ".5", None, 0.5),
         ("Thyrotropin (TSH)", "2.5mUI/L", None, 2.5),
         ("TSH, uIU/ml", "2.5 μIU/mL", None, 2.5),
+        ("TSH", "＜２．５ mIU/L", "<", 2.5),
         ("3016-3", "2.5 mU/l", None, 2.5),
         ("Anti-TPO", ">1000 kIU/L", ">", 1000),
         ("TgAb IU/mL", "≤5", "<=", 5),

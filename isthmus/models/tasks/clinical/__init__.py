@@ -1,0 +1,1 @@
+"""Clinical risk: is this nodule malignant, by lab values and described findings?"""

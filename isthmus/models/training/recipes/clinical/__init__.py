@@ -1,0 +1,1 @@
+"""The recipe `clinical`: a random forest on lab values and findings."""
