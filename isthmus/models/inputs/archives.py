@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from isthmus.models.inputs import limits
-from isthmus.models.inputs.formats import failing_as_damaged
+from isthmus.models.inputs.formats import HEAD_BYTES, failing_as_damaged, may_be_slide
 from isthmus.models.inputs.source import NamedFile, Source, UnreadableError
 
 _LITTER = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", "dicomdir"}
@@ -83,9 +83,11 @@ def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: NamedFil
             raise UnreadableError("This file is encrypted. Unpack the zip with its password and upload the files.")
         if member.compress_type not in _METHODS:
             raise UnreadableError("This file's zip compression is not supported. Unpack it and upload it loose.")
-        limits.check_file_size(member.file_size, may_be_slide=True)
         with target.path.open("wb") as unpacked, failing_as_damaged("file in the zip"):
-            shutil.copyfileobj(archive.open(member), unpacked)
+            packed = archive.open(member)
+            limits.check_file_size(member.file_size, may_be_slide=may_be_slide(head := packed.read(HEAD_BYTES)))
+            unpacked.write(head)
+            shutil.copyfileobj(packed, unpacked)
     except UnreadableError as error:
         target.path.unlink(missing_ok=True)
         return Source(name=target.name, kind=None, files=(), problem=str(error))

@@ -62,6 +62,11 @@ def format_of(path: Path) -> Format:
     raise UnreadableError(f"This file's format is not supported. {SUPPORTED}")
 
 
+def may_be_slide(head: bytes) -> bool:
+    """Whether a file that starts so is of a format that holds whole slides, which alone may be huge."""
+    return any(re.match(signature, head, re.DOTALL) for name, signature in _SIGNATURES if name in ("DICOM", "TIFF"))
+
+
 def damaged(what: str) -> UnreadableError:
     return UnreadableError(f"This {what} is damaged or incomplete. Export or copy it again.")
 

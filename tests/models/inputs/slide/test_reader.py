@@ -1,3 +1,4 @@
+import zipfile
 from contextlib import closing
 
 import numpy as np
@@ -140,8 +141,10 @@ def test_only_a_slide_may_pass_the_usual_file_size_and_it_has_limits_of_its_own(
     write_whole_slide(slide := tmp_path / "slide", FIELD)
     Image.fromarray(FIELD).save(picture := tmp_path / "picture.tiff")
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", 1000)
+    with zipfile.ZipFile(packed := tmp_path / "slide.zip", "w") as archive:
+        archive.write(slide, "slide")
 
-    assert inspected(slide).status == "ok"
+    assert inspected(slide).status == inspected(packed).status == "ok"
     assert "too large" in inspected(picture).reason
     for limit in ("MAX_SLIDE_PIXELS", "MAX_SLIDE_BYTES"):
         with monkeypatch.context() as patch:
