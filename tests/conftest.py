@@ -80,3 +80,13 @@ def api(client, bearer):
     """`client` with a token of the client role."""
     client.headers.update(bearer())
     return client
+
+
+@pytest.fixture
+def desk(idle_service, bearer):
+    """A physician's client of an application that runs no jobs."""
+    from fastapi.testclient import TestClient
+
+    from isthmus.app.factory import create_app
+
+    return TestClient(create_app(idle_service, idle_service.dispatcher), headers=bearer("physician"))

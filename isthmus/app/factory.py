@@ -7,7 +7,20 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from isthmus.app import pages
-from isthmus.app.api import cases, docs, errors, exams, guidelines, health, labs, models, mri, slides
+from isthmus.app.api import (
+    cases,
+    docs,
+    errors,
+    exams,
+    followup,
+    guidelines,
+    health,
+    labs,
+    models,
+    mri,
+    patients,
+    slides,
+)
 from isthmus.app.jobs.dispatch import Dispatcher
 from isthmus.app.jobs.sweeper import sweeping
 from isthmus.app.logs import RequestLog
@@ -20,6 +33,8 @@ ROUTERS = (
     labs.router,
     mri.router,
     exams.router,
+    patients.router,
+    followup.router,
     guidelines.router,
     models.router,
     health.router,

@@ -28,12 +28,18 @@ POLICY = {
     "/api/v1/reference-ranges": Access(read="client"),
     "/api/v1/exams": Access(read="client", write="physician"),
     "/api/v1/guidelines": Access(write="client"),
+    "/api/v1/worklist": Access(read="physician", write="physician"),
+    "/api/v1/patients": Access(read="physician", write="physician"),
+    "/api/v1/follow-ups": Access(read="physician", write="physician"),
     "/api/v1/models": Access(read="client"),
     "/api/v1/prevalence": Access(read="client"),
     "/": Access(read="physician"),
     "/account": Access(read="physician", write="physician"),
     "/cases": Access(read="physician", write="physician"),
     "/labs": Access(read="physician", write="physician"),
+    "/search": Access(write="physician"),
+    "/patients": Access(read="physician", write="physician"),
+    "/follow-ups": Access(read="physician", write="physician"),
     "/models": Access(read="physician"),
 }
 

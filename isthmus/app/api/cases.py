@@ -80,12 +80,10 @@ async def create_case(
 
 @router.get("")
 def list_cases(
-    service: CurrentService,
-    caller: CurrentCaller,
-    cursor: str | None = None,
-    limit: Annotated[int, Query(ge=1, le=200)] = 50,
+    service: CurrentService, caller: CurrentCaller, asked: Annotated[listing.Selection, Query()]
 ) -> CasePage:
-    return listing.list_cases(service, caller, cursor=cursor, limit=limit)
+    """Newest first. A client sees only the cases that it sent."""
+    return listing.list_cases(service, caller, asked, cursor=asked.cursor, limit=asked.limit)
 
 
 @router.get("/{case_id}")

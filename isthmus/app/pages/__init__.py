@@ -4,18 +4,34 @@ from fastapi import FastAPI
 from starlette.staticfiles import StaticFiles
 
 from isthmus.app.accounts.guard import Guard
-from isthmus.app.pages import account, admin_site, admin_tokens, admin_users, cases, models, sign_in
+from isthmus.app.pages import (
+    account,
+    admin_ranges,
+    admin_site,
+    admin_tokens,
+    admin_users,
+    cases,
+    followup,
+    labs,
+    models,
+    patients,
+    sign_in,
+    worklist,
+)
 from isthmus.app.pages.headers import SecurityHeaders
 from isthmus.app.pages.rendering import FRONTEND, render_problem
+from isthmus.models.inputs.labs.files import MAX_TABLE_BYTES
 
-# No page takes files, and two forms are open to anyone.
+# Small, since two forms are open to anyone.
 MAX_FORM_BYTES = 16 * 1024
 
 
 def install(app: FastAPI) -> None:
     """Add the pages, and put the guard and the security headers in front of the whole app."""
-    for page in (sign_in, account, cases, models, admin_users, admin_tokens, admin_site):
+    clinical = (worklist, cases, patients, followup, labs, models)
+    for page in (sign_in, account, *clinical, admin_ranges, admin_users, admin_tokens, admin_site):
         app.include_router(page.router, include_in_schema=False, max_body_size=MAX_FORM_BYTES)
+    app.include_router(labs.import_router, include_in_schema=False, max_body_size=2 * MAX_TABLE_BYTES)
     app.mount("/static", StaticFiles(directory=FRONTEND / "static"))
     app.state.render_problem = render_problem
     app.add_middleware(Guard)

@@ -1,4 +1,4 @@
-"""The list of cases, and the page of one. Uploads go through REST."""
+"""The page of a case. Uploads go through REST."""
 
 from functools import partial
 from typing import Annotated
@@ -8,26 +8,15 @@ from fastapi import APIRouter, Query, Request, Response
 from isthmus.app.accounts.callers import CurrentCaller
 from isthmus.app.cases.creation import create_sample_case, rerun_input
 from isthmus.app.exams.reading import get_exam
+from isthmus.app.followup.history import get_history
 from isthmus.app.pages.rendering import render, see
 from isthmus.app.pages.workspace import CLINICAL, shown_nodule
+from isthmus.app.patients.reading import get_filing
 from isthmus.app.problems import Problem
-from isthmus.app.registry.versions import active_bundles, bundle_of, list_versions
+from isthmus.app.registry.versions import active_bundles, bundle_of
 from isthmus.app.service import CurrentService
-from isthmus.app.worklist.listing import list_cases
-from isthmus.models.inputs import limits
 
 router = APIRouter()
-
-CASES_PER_PAGE = 25
-
-
-@router.get("/")
-def case_list(request: Request, service: CurrentService, caller: CurrentCaller, cursor: str = "") -> Response:
-    page = list_cases(service, caller, cursor=cursor, limit=CASES_PER_PAGE)
-    simulated_models = any(each.simulated for each in list_versions(service))
-    return render(
-        request, "cases/list.html", page=page, cursor=cursor, limits=limits, simulated_models=simulated_models
-    )
 
 
 @router.post("/cases/sample")
@@ -64,6 +53,8 @@ def case_page(
         file=file,
         finding=finding,
         exam=exam,
+        filing=get_filing(service, caller, case_id),
+        history=get_history(service, caller, case_id) if case.patient else None,
         nodule=shown_nodule(exam, number=nodule, file=file, finding=finding),
         clinical=CLINICAL,
         bundle_of=partial(bundle_of, service),

@@ -36,6 +36,13 @@ def inputs_of(session: Session, case: Case) -> Sequence[Input]:
     return session.scalars(select(Input).where(Input.case_id == case.id).order_by(Input.position)).all()
 
 
+def identity_on(session: Session, case: Case) -> Identity:
+    """Its patient's, or else what was sent or typed."""
+    if not case.patient_id:
+        return stated(case)
+    return session.get_one(Patient, case.patient_id).identity.filled_from(stated(case))
+
+
 @dataclass
 class Register:
     service: Service
@@ -55,24 +62,27 @@ class Register:
         assert patient
         return patient
 
-    def rewrite(self, patient: Patient, identity: Identity) -> None:
-        """Change what is known of a patient, and with it each of their cases."""
+    def rewrite(self, patient: Patient, identity: Identity, *, but: Case | None = None) -> None:
+        """Change what is known of a patient, and refresh their cases `but` one that the caller is changing."""
         if _columns(identity) == _columns(patient.identity):
             return
         for key, value in _columns(identity).items():
             setattr(patient, key, value)
         patient.revision += 1
-        for case in self.session.scalars(select(Case).where(Case.patient_id == patient.id).with_for_update()).all():
-            self.refresh(case)
+        for case in self.cases_of(patient):
+            if case is not but:
+                self.refresh(case)
+
+    def cases_of(self, patient: Patient) -> Sequence[Case]:
+        return self.session.scalars(select(Case).filter_by(patient_id=patient.id).with_for_update()).all()
 
     def derive(self, case: Case, inputs: Sequence[Input]) -> None:
         """Set a case's age and search terms from its identity, its patient and its files."""
-        patient = self.session.get(Patient, case.patient_id) if case.patient_id else None
-        own = [stated(case), *([patient.identity] if patient else [])]
+        own = [identity_on(self.session, case)]
         in_files = list(dict.fromkeys(map(stated, inputs)))
         case.age_years = age_at(case.exam_date, own if case.hold in ("mixed", "split") else own + in_files)
         # Once a case is filed, a wrong name in its files must not list it among that person's cases.
-        index_case(self.session, case, own if patient else own + in_files, file_name=inputs[0].name)
+        index_case(self.session, case, own if case.patient_id else own + in_files, file_name=inputs[0].name)
 
     def refresh(self, case: Case) -> None:
         """The same after a change. A child's numbers then go, and those of a supposed child come back."""

@@ -10,7 +10,6 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_
 from isthmus.app.problems import Problem
 from isthmus.models.inputs.identity import MAX_TEXT_LENGTH, Identity, Sex, is_placeholder, is_possible
 
-MAX_JSON_BYTES = 16 * 1024
 _SEXES = {"f": "female", "w": "female", "m": "male", "o": "other", "u": None, "unknown": None}
 _TITLES = {"identifier": "Patient ID", "age_years": "Age"}
 

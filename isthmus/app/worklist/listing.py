@@ -2,24 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import UTC, date, datetime
+from datetime import date
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import ColumnElement, Row, exists, func, literal, or_, select, tuple_
 from sqlalchemy.orm import Session
 
 from isthmus.app.accounts.callers import Caller
-from isthmus.app.cases.reading import CASE_ID, header_of
+from isthmus.app.cases.reading import header_of
 from isthmus.app.cases.tables import Case, Input, ReviewState, StoredResult
 from isthmus.app.cases.views import CasePage, CaseSummary, case_status
 from isthmus.app.database import UtcTime
 from isthmus.app.jobs.tables import Job
 from isthmus.app.patients.tables import Patient
-from isthmus.app.problems import Problem
 from isthmus.app.site import Site
+from isthmus.app.worklist.cursors import cursor_at, read_cursor
 from isthmus.app.worklist.search import matching
 
-CURSOR_TIME = "%Y%m%d%H%M%S%f"
 MOST_COUNTED = 100
 
 _NOT_SPLIT = or_(Case.hold.is_(None), Case.hold != "split")
@@ -27,13 +26,18 @@ _NEEDS_FILING = Case.hold.in_(("mixed", "conflict"))
 
 
 class Filters(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True)
 
     state: ReviewState | None = None
     needs_filing: bool = Field(False, description="Only cases of several patients, or of a disputed one")
     mine: bool = Field(False, description="Only cases that the caller sent")
     since: date | None = Field(None, description="The first exam date")
     until: date | None = Field(None, description="The last exam date")
+
+
+class Selection(Filters):
+    cursor: str | None = Field(None, description="The `next_cursor` of the page before")
+    limit: int = Field(50, ge=1, le=200)
 
 
 class Counts(BaseModel):
@@ -63,13 +67,13 @@ def list_cases(
             keys = keys.where(exists().where(Case.id == keys.selected_columns[1], *conditions))
     created_at, case_id = keys.selected_columns
     if cursor:
-        before, last_id = _read_cursor(cursor)
+        before, last_id = read_cursor(cursor)
         keys = keys.where(tuple_(created_at, case_id) < tuple_(literal(before, UtcTime), last_id))
     with site.database.read() as session:
         found = [row[1] for row in session.execute(keys.order_by(created_at.desc(), case_id.desc()).limit(limit + 1))]
         cases = summaries(session, caller, found[:limit])
     more = len(found) > limit
-    return CasePage(cases=cases, next_cursor=f"{cases[-1].created_at:{CURSOR_TIME}}-{cases[-1].id}" if more else None)
+    return CasePage(cases=cases, next_cursor=cursor_at(cases[-1].created_at, cases[-1].id) if more else None)
 
 
 def _conditions(caller: Caller, filters: Filters) -> list[ColumnElement[bool]]:
@@ -84,16 +88,6 @@ def _conditions(caller: Caller, filters: Filters) -> list[ColumnElement[bool]]:
     if filters.since or filters.until:
         conditions.append(Case.exam_date.between(filters.since or date.min, filters.until or date.max))
     return conditions
-
-
-def _read_cursor(cursor: str) -> tuple[datetime, str]:
-    time, _, case_id = cursor.partition("-")
-    try:
-        if CASE_ID.fullmatch(case_id):
-            return datetime.strptime(time, CURSOR_TIME).replace(tzinfo=UTC), case_id
-    except ValueError:
-        pass
-    raise Problem(422, "The cursor is not one that a list gave as `next_cursor`.")
 
 
 def summaries(session: Session, caller: Caller, case_ids: Sequence[str]) -> list[CaseSummary]:

@@ -1,7 +1,12 @@
 """How far a physician is with a case. Call these in the transaction of the change that they record."""
 
+from sqlalchemy.orm import Session
+
+from isthmus.app.accounts.callers import Caller
 from isthmus.app.cases.tables import Case, Hold
+from isthmus.app.followup.schedule import reschedule
 from isthmus.app.problems import Problem
+from isthmus.app.site import Site
 
 HOLD_REASONS: dict[Hold, str] = {
     "mixed": "This case holds files of different patients. Split it by patient first.",
@@ -15,7 +20,9 @@ def begin_review(case: Case) -> None:
         case.state = "in_review"
 
 
-def mark_signed(case: Case) -> None:
+def mark_signed(site: Site, session: Session, caller: Caller, case: Case) -> None:
+    """Also puts the scan that the exam calls for on the list of follow-ups."""
     if case.hold:
         raise Problem(409, HOLD_REASONS[case.hold])
     case.state = "signed"
+    reschedule(site, session, caller, case)
