@@ -54,8 +54,7 @@ class Edit:
 @contextmanager
 def editing(site: Site, caller: Caller, case_id: str, revision: int, *, even_if_signed: bool = False) -> Iterator[Edit]:
     """`revision` is the one that the caller last read. The case is at the next one when the block ends."""
-    if not caller.may("physician"):
-        raise Problem(403, "Only a physician edits a case.")
+    caller.require("physician")
     with site.database.write() as session:
         case = case_to_change(session, caller, case_id, revision=revision, even_if_signed=even_if_signed)
         begin_review(case)

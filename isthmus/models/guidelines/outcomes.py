@@ -73,27 +73,29 @@ PATHOLOGY = {
 }
 
 
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]|bethesda|category", "", text.casefold())
+def _words(text: str) -> str:
+    """Word breaks count, so that "I/II" is not read as III."""
+    text = re.sub(r"bethesda|category", " ", text.casefold().replace("non-", "non"))
+    return " ".join(re.findall(r"[^\W_]+", text))
 
 
 _BETHESDA_BY_SPELLING = {
-    _letters(prefix + name): numeral
+    _words(f"{prefix} {name}"): numeral
     for number, (numeral, category) in enumerate(BETHESDA.items(), start=1)
     for prefix in ("", numeral, str(number))
     for name in ("", category.name, category.older_name or "", *category.other_names)
     if prefix or name
 }
-_PATHOLOGY_BY_SPELLING = {_letters(name): key for key, each in PATHOLOGY.items() for name in (key, each.name)}
+_PATHOLOGY_BY_SPELLING = {_words(name): key for key, each in PATHOLOGY.items() for name in (key, each.name)}
 
 
 def bethesda_category(text: str) -> str | None:
     """The Roman numeral for "III", "Bethesda 3", "FLUS", "III: AUS" and the like."""
-    return _BETHESDA_BY_SPELLING.get(_letters(text))
+    return _BETHESDA_BY_SPELLING.get(_words(text))
 
 
 def pathology_diagnosis(text: str) -> str | None:
-    return _PATHOLOGY_BY_SPELLING.get(_letters(text))
+    return _PATHOLOGY_BY_SPELLING.get(_words(text))
 
 
 def ground_truth(*, cytology: Sequence[str], pathology: Sequence[str]) -> Truth | None:

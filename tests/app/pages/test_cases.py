@@ -6,7 +6,6 @@ import re
 import numpy as np
 import pytest
 
-from isthmus.app.jobs.claims import claim_next, finish
 from isthmus.app.pages import cases, charts, wording
 from isthmus.app.registry.prevalence import set_prevalence
 from isthmus.app.registry.versions import active_bundles, add_version
@@ -14,8 +13,8 @@ from isthmus.models.bundle import seal
 from isthmus.models.evidence.calibration import Calibration
 from isthmus.models.evidence.cohort import Outcome, summarise_cohort
 from isthmus.models.evidence.summary import Evidence
-from isthmus.models.results import JudgedFrame, Nodule, UltrasoundResult
 from tests.support.cases import store_case
+from tests.support.findings import finding, finish_next
 from tests.support.people import signed_in
 
 
@@ -30,41 +29,13 @@ def bundle(site):
 
 
 @pytest.fixture
-def case_with(idle_service, bundle):
-    def store(name="frame.png", *, nodules=(), reasons=(None,), **fields):
+def case_with(idle_service):
+    def store(name="frame.png", *, nodules=(), **fields):
         case_id = store_case(idle_service, name)
-        frames = [
-            JudgedFrame(index=10 * n, size=(700, 500), panes=[], picture=f"{n}.jpg", reason=reason)
-            for n, reason in enumerate(reasons)
-        ]
-        overall = nodules[0].model_dump(include={"p_malignant", "p_cohort", "zone", "votes"}) if nodules else {}
-        result = UltrasoundResult(
-            **{"file": name, "kind": "ultrasound", "status": "ok", "frames": 1, **overall, **fields},
-            model=bundle.manifest.version,
-            prevalence=0.5,
-            cohort_prevalence=0.5,
-            nodules=nodules,
-            judged_frames=frames,
-        )
-        assert finish(idle_service, claim_next(idle_service, "quick", "test"), result, {})
+        finish_next(idle_service, nodules, file=name, **fields)
         return f"/cases/{case_id}"
 
     return store
-
-
-def nodule(p, zone, *, frame=0, size_mm=None):
-    return Nodule(
-        frame=frame,
-        pane=0,
-        box=(100, 120, 160, 160),
-        outline=[(100, 140), (130, 120), (160, 160)],
-        score=0.9,
-        p_malignant=p,
-        p_cohort=p,
-        zone=zone,
-        votes={"first": p, "second": 0.5},
-        size_mm=size_mm,
-    )
 
 
 def words(reply):
@@ -73,7 +44,7 @@ def words(reply):
 
 
 def test_a_number_comes_with_its_evidence(browser, case_with, bundle):
-    reply = browser.get(case_with(nodules=[nodule(0.9, "high", size_mm=(6.04, 3.9))]))
+    reply = browser.get(case_with(nodules=[finding(0.9, "high", size_mm=(6.04, 3.9))]))
     text = words(reply)
 
     # Odds of 9 at even odds are odds of 1 at a prevalence of 10%.
@@ -93,7 +64,7 @@ def test_a_number_comes_with_its_evidence(browser, case_with, bundle):
 
 
 def test_another_prevalence_changes_the_number_and_not_the_zone(site, browser, case_with):
-    url = case_with(nodules=[nodule(0.9, "high")])
+    url = case_with(nodules=[finding(0.9, "high")])
     set_prevalence(site, "nodule", 0.25)
 
     assert "is 75%, in the high zone" in words(browser.get(url))
@@ -101,7 +72,7 @@ def test_another_prevalence_changes_the_number_and_not_the_zone(site, browser, c
 
 @pytest.mark.parametrize(("p", "zone", "shown"), [(0.0, "low", "<0.1%"), (1.0, "high", ">99%")])
 def test_no_page_shows_certainty(browser, case_with, bundle, p, zone, shown):
-    case = words(browser.get(case_with(nodules=[nodule(p, zone)])))
+    case = words(browser.get(case_with(nodules=[finding(p, zone)])))
 
     assert f"malignancy is {shown}" in case
     assert not re.search(r"(?<![\d.])(0|100)%", case)
@@ -125,7 +96,7 @@ def test_a_file_without_an_opinion_shows_why(browser, case_with, status, has_pic
 
 
 def test_each_nodule_has_its_own_opinion(browser, case_with):
-    url = case_with(nodules=[nodule(0.9, "high"), nodule(0.5, "low")])
+    url = case_with(nodules=[finding(0.9, "high"), finding(0.5, "low")])
 
     assert "most suspicious of 2 nodules, the probability of malignancy is 50%" in words(browser.get(url))
     second = words(browser.get(url, params={"finding": 2}))
@@ -135,14 +106,14 @@ def test_each_nodule_has_its_own_opinion(browser, case_with):
 
 
 def test_a_loop_shows_which_frames_were_judged(browser, case_with):
-    reply = browser.get(case_with(nodules=[nodule(0.9, "high", frame=10)], reasons=("Blank.", None, None), frames=21))
+    reply = browser.get(case_with(nodules=[finding(0.9, "high", frame=10)], reasons=("Blank.", None, None), frames=21))
 
     assert "3 of 21 frames Frame 1 Left out Frame 11 1 nodule Frame 21 None found" in words(reply)
     assert re.findall(r'class="stage" data-frame="(\d+)">', reply.text) == ["10"]
 
 
 def test_a_file_name_stays_text_and_out_of_the_title(browser, case_with):
-    url = case_with('<img src="x">Surname.png', nodules=[nodule(0.9, "high")])
+    url = case_with('<img src="x">Surname.png', nodules=[finding(0.9, "high")])
 
     for page in (browser.get(url).text, browser.get("/").text):
         assert "&lt;img src=&#34;x&#34;&gt;Surname.png" in page
@@ -175,7 +146,7 @@ def test_a_simulated_model_of_three_classes_has_a_marked_card(site, browser, bun
     labels = np.arange(30) % 3
     outcomes = [Outcome(status="ok", probabilities=p) for p in np.random.default_rng(0).dirichlet([1, 1, 1], 30)]
     cohort = summarise_cohort(labels, outcomes, name="Made up", role="same_hospital", classes=classes, priors=priors)
-    changes = {"task": "gland", "version": "gland-1", "simulated": True, "classes": classes, "priors": priors}
+    changes = {"task": "gland_pattern", "version": "gland-1", "simulated": True, "classes": classes, "priors": priors}
     manifest = bundle.manifest.model_copy(
         update={
             **changes,
@@ -197,7 +168,7 @@ def test_a_simulated_model_of_three_classes_has_a_marked_card(site, browser, bun
 
 def test_every_page_carries_the_disclaimer_and_no_inline_code(app, case_with):
     admin = signed_in(app, "admin")
-    pages = ["/", "/sign-in", "/welcome", "/account", "/models", "/missing", case_with(nodules=[nodule(0.9, "high")])]
+    pages = ["/", "/sign-in", "/welcome", "/account", "/models", "/missing", case_with(nodules=[finding(0.9, "high")])]
 
     for url in (*pages, "/admin/users", "/admin/tokens", "/admin/prevalence"):
         reply = admin.get(url, follow_redirects=True)

@@ -6,6 +6,9 @@ const panel = document.querySelector(".exam-slot");
 const around = (element, name) => element.closest(`[data-${name}]`)?.getAttribute(`data-${name}`);
 const ticked = (parent, name) => [...parent.querySelectorAll(`[name="${name}"]:checked`)].map((box) => box.value);
 let typingIn = null;
+// Views are addressed by their place, so after a removal nothing is sent until the panel is drawn again.
+let outdated = false;
+let hadFocus = null;
 
 class Mistyped extends Error {}
 
@@ -54,21 +57,24 @@ function bodyOf(control) {
   if (control.name === "features") return { descriptors: { features: ticked(control.closest("fieldset"), "features") } };
 }
 
-function show(number) {
-  const address = new URL(location);
+function show(number, href = location.href) {
+  const address = new URL(href);
   address.searchParams.set("nodule", number);
   history.replaceState(null, "", address);
 }
 
 function act(control) {
   const { ask, thenShow } = control.dataset;
-  if (control.ariaDisabled || (ask && !confirm(ask))) return;
+  if (outdated || control.ariaDisabled || (ask && !confirm(ask))) return;
   // The page must go on showing the nodule that is being worked on, even once its view has been taken out.
   const current = control.closest(".nodule")?.id.split("-")[1];
+  const picture = thenShow && control.closest("li")?.querySelector("a").href;
+  const method = around(control, "method");
+  [outdated, hadFocus] = [method === "DELETE", control];
   try {
-    save(around(control, "method"), around(control, "url"), bodyOf(control), (exam) => {
+    save(method, around(control, "url"), bodyOf(control), (exam) => {
       const number = thenShow === "new" ? exam.nodules.at(-1).number : (thenShow ?? current);
-      if (number) show(number);
+      if (number) show(number, picture);
     });
   } catch (error) {
     if (!(error instanceof Mistyped)) throw error;
@@ -78,6 +84,10 @@ function act(control) {
 
 // Controls show what is stored, apart from a field in which the physician is still typing.
 function showStored() {
+  if (hadFocus && !hadFocus.isConnected && document.activeElement === document.body) {
+    panel.querySelector(".ungrouped a, .tabs [aria-current], .tabs button")?.focus({ preventScroll: true });
+  }
+  [outdated, hadFocus] = [false, null];
   for (const control of panel.querySelectorAll(":is(input, select):not(form *)")) {
     if (control.options) control.selectedIndex = Math.max([...control.options].findIndex((each) => each.defaultSelected), 0);
     else if (control.type !== "text") control.checked = control.defaultChecked;
@@ -91,9 +101,9 @@ panel.addEventListener("change", ({ target }) => {
   typingIn = null;
   if (!target.form) act(target);
 });
-panel.addEventListener("click", ({ target }) => {
+panel.addEventListener("click", ({ target, detail: clicks }) => {
   const button = target.closest("button");
-  if (button && !button.form) act(button);
+  if (button && !button.form && clicks < 2) act(button);
 });
 panel.addEventListener("submit", (event) => {
   event.preventDefault();
