@@ -12,7 +12,7 @@ from isthmus.models.inputs.source import UnreadableError
 
 Format = Literal["DICOM", "PNG", "JPEG", "TIFF", "BMP", "WEBP", "NIFTI", "ZIP"]
 
-_HEAD_BYTES = 2048
+HEAD_BYTES = 2048
 _NIFTI = rb"(\x5c\x01\0\0|\0\0\x01\x5c).{340}n\+1|.{4}n\+2\0"
 _SIGNATURES: list[tuple[Format, bytes]] = [
     ("DICOM", rb".{128}DICM"),  # First, since its preamble may hold a TIFF header (PS3.10 7.5).
@@ -47,14 +47,14 @@ def format_of(path: Path) -> Format:
             raise UnreadableError("There is no such file. Check its name.")
         check_file_size(path.stat().st_size, may_be_slide=True)
         with path.open("rb") as file:
-            head = file.read(_HEAD_BYTES)
+            head = file.read(HEAD_BYTES)
     except OSError as error:
         raise UnreadableError(f"This file cannot be opened: {error.strerror}.") from error
     for name, signature in _SIGNATURES:
         if re.match(signature, head, re.DOTALL):
             return name
     with suppress(zlib.error):
-        if re.match(_NIFTI, zlib.decompressobj(wbits=31).decompress(head, _HEAD_BYTES), re.DOTALL):
+        if re.match(_NIFTI, zlib.decompressobj(wbits=31).decompress(head, HEAD_BYTES), re.DOTALL):
             return "NIFTI"  # Gzipped.
     for what, signature in _UNSUPPORTED.items():
         if re.match(signature, head, re.DOTALL):
