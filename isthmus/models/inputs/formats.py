@@ -34,7 +34,8 @@ _UNSUPPORTED = {
 }
 SUPPORTED = (
     "Upload ultrasound as DICOM, PNG, JPEG, TIFF, BMP or WebP, "
-    "slides as photographs, SVS, TIFF or DICOM, and MRI as DICOM or NIfTI, loose or in a zip. A CSV or xlsx table of lab values needs a header such as Age, TSH (mIU/L)."
+    "slides as photographs, SVS, TIFF or DICOM, and MRI as DICOM or NIfTI, loose or in a zip. "
+    "A CSV or xlsx table of lab values needs a header such as Age, TSH (mIU/L)."
 )
 
 
