@@ -47,7 +47,7 @@ def test_every_route_is_closed_unless_opened_on_purpose(app, client, headers):
 def test_each_role_reaches_its_own_routes_only(app, client, bearer):
     every = {name for name, _, _ in routes(app)}
     for_admins = {name for name in every if " /admin/" in name or name.startswith("PUT /api/v1/prevalence")}
-    for_admins |= {name for name in every if "/reference-ranges/" in name}
+    for_admins |= {name for name in every if "/reference-ranges/" in name or "PUT /api/v1/own-read" in name}
     clinical = {name for name in every if " /api/v1/exams/" in name and not name.startswith("GET")}
     clinical |= {
         name for name in every if re.search(r"v1/(worklist|patients|follow-ups|exams/.*/(filing|history))", name)
