@@ -18,8 +18,11 @@ from isthmus.app.api import (
     labs,
     models,
     mri,
+    own_reads,
     patients,
+    reports,
     slides,
+    viewer,
 )
 from isthmus.app.jobs.dispatch import Dispatcher
 from isthmus.app.jobs.sweeper import sweeping
@@ -33,6 +36,9 @@ ROUTERS = (
     labs.router,
     mri.router,
     exams.router,
+    viewer.router,
+    own_reads.router,
+    reports.router,
     patients.router,
     followup.router,
     guidelines.router,

@@ -12,6 +12,7 @@ from isthmus.models.modalities.slide_result import SlideOptions, SlideResult
 from isthmus.models.request import Options, Request
 from isthmus.models.results import NODULE_TASK, Inspection, Result, UltrasoundResult
 from isthmus.models.runtime import Model
+from isthmus.models.tasks.nodule.corrections import UltrasoundOptions
 
 # Until an admin sets the site's own. A task that is not listed shows its cohort's probability.
 DEFAULT_PREVALENCE: Mapping[str, float] = {NODULE_TASK: 0.10}
@@ -38,7 +39,12 @@ MODALITIES: Mapping[str, Modality] = {
         reads_labs=True,
         slow=True,
     ),
-    "ultrasound": Modality(inspect=ultrasound.inspect, analyse=ultrasound.analyse, result_type=UltrasoundResult),
+    "ultrasound": Modality(
+        inspect=ultrasound.inspect,
+        analyse=ultrasound.analyse,
+        result_type=UltrasoundResult,
+        options_type=UltrasoundOptions,
+    ),
     LABS: Modality(inspect=labs.inspect, analyse=labs.analyse, result_type=labs.LabsResult, reads_labs=True),
     "mri": Modality(
         inspect=mri.inspect, analyse=mri.analyse, result_type=MriResult, options_type=MriOptions, reads_labs=True

@@ -27,6 +27,13 @@ class Box(NamedTuple):
     def area(self) -> int:
         return max(self.width, 0) * max(self.height, 0)
 
+    @property
+    def corners(self) -> list[tuple[int, int]]:
+        return [(self.xmin, self.ymin), (self.xmax, self.ymin), (self.xmax, self.ymax), (self.xmin, self.ymax)]
+
+    def moved(self, right: int, down: int) -> "Box":
+        return Box(self.xmin + right, self.ymin + down, self.xmax + right, self.ymax + down)
+
     def intersection(self, other: "Box") -> "Box":
         """Has an area of 0 where the boxes lie apart."""
         return Box(

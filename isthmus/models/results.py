@@ -12,6 +12,11 @@ from isthmus.models.geometry import Box
 
 Status = Literal["ok", "refused", "unreadable"]
 NODULE_TASK = "nodule"
+HIDDEN = "The model's opinion is hidden until you have entered your own."
+CORRECTED_BOXES = (
+    "A physician drew, changed or removed a box. The evidence was measured with the finder's own boxes, "
+    "so it may not hold for this opinion."
+)
 
 
 class Frozen(BaseModel):
@@ -97,6 +102,11 @@ class Result(Inspection):
             }
         )
 
+    def without_opinions(self) -> Self:
+        """For a physician who reads first. A kind of result also drops whatever else tells what its models think."""
+        hidden = [Unanswered(task=each.task, model=each.model, reason=HIDDEN) for each in self.opinions]
+        return self.with_answers([*hidden, *self.unanswered])
+
     def at_prevalence(self, prevalence_by_task: Mapping[str, float]) -> Self:
         """The same result with its probabilities restated for a site. Zones do not move."""
         opinions = [each.at_prevalence(prevalence_by_task.get(each.task)) for each in self.opinions]
@@ -114,6 +124,18 @@ class UltrasoundInspection(Inspection):
         return [f"ultrasound, {frames}, {scale}, {'colour Doppler' if self.colour_doppler else 'no Doppler'}"]
 
 
+class Place(Frozen):
+    model_config = ConfigDict(extra="forbid")
+
+    frame: int = Field(0, ge=0, description="From 0")
+    box: Box = Field(description="xmin, ymin, xmax, ymax in the uploaded image's pixels")
+
+
+class PaneScale(Frozen):
+    mm_per_pixel: tuple[float, float] = Field(description="x, y")
+    by_physician: bool = Field(description="Set from the picture's ruler, and not stated by the file")
+
+
 class Nodule(Frozen):
     frame: int = Field(description="The frame that shows it, from 0")
     pane: int = Field(description="The pane of that frame, from 0")
@@ -125,12 +147,15 @@ class Nodule(Frozen):
     zone: Zone
     votes: dict[str, float] = Field(description="Each ensemble member's probability, at `prevalence`")
     size_mm: tuple[float, float] | None = Field(description="Width, height; null when not calibrated")
+    drawn: bool = Field(False, description="True if the box is a physician's, and not the finder's")
+    scale_by_physician: bool = Field(False, description="True if `size_mm` rests on a scale that a physician set")
 
 
 class JudgedFrame(Frozen):
     index: int = Field(description="Its place in the loop, from 0")
     size: tuple[int, int] = Field(description="Width and height in pixels")
     panes: list[Box]
+    scales: list[PaneScale | None] = Field([], description="Of each pane; null where it is unknown")
     picture: str = Field(description="The name of the stored picture of this frame")
     reason: str | None = Field(None, description="Why this frame was left out of the opinion")
 
@@ -148,11 +173,23 @@ class UltrasoundResult(Result, UltrasoundInspection):
     pixel_aspect: float = Field(1.0, description="A pixel's height over its width")
     simulated_input: bool = Field(False, description="True for the sample frame, which shows no patient")
     simulated_model: bool = Field(False, description="True if the model was trained on simulated data")
+    scale_by_physician: bool = Field(False, description="True if a physician set a pane's scale")
+    removed: list[Place] = Field([], description="The finder's boxes that a physician removed or replaced")
+    unjudged_boxes: list[Place] = Field([], description="A physician's boxes on scans that the model refuses")
+    caveat: str | None = Field(None, description="Why the evidence may not hold for this result")
 
     @property
     def outcome(self) -> str:
         """Here "ok" means that no nodule was found."""
         return self.zone or self.status
+
+    def frame_nearest(self, index: int) -> JudgedFrame:
+        return min(self.judged_frames, key=lambda frame: abs(frame.index - index))
+
+    def without_opinions(self) -> Self:
+        """The `reason` keeps it from reading as if no nodule had been found."""
+        blank = {"p_malignant": None, "p_cohort": None, "zone": None, "votes": {}, "nodules": []}
+        return super().without_opinions().model_copy(update={**blank, "reason": self.reason or HIDDEN})
 
     def letter_of(self, finding: Nodule) -> str:
         """Findings go by letters within their frame, since numbers belong to the patient's nodules."""

@@ -15,13 +15,14 @@ from isthmus.app.jobs.claims import Claim
 from isthmus.app.jobs.recovery import give_back
 from isthmus.app.jobs.tables import Lane
 from isthmus.app.labs.ranges import get_ranges
-from isthmus.app.registry.versions import active_bundles
+from isthmus.app.registry.versions import active_bundles, bundle_of
 from isthmus.app.site import Site
 from isthmus.app.storage import flush_folder, remove
 from isthmus.models.analysis import analyse
 from isthmus.models.bundle import BundleError
 from isthmus.models.request import Request
 from isthmus.models.runtime import Model, load_model
+from isthmus.worker.drawing import draw
 
 PROGRESS_SECONDS = 0.5
 STDERR = 2  # By number, since Celery can replace `sys.stderr` with an object that has none.
@@ -86,6 +87,21 @@ class Runner:
 
     def _run(self, claim: Claim) -> None:
         claim.derived_folder.mkdir()
+        if not (self._draw(claim) if claim.pictures_for else self._analyse(claim)):
+            remove(claim.derived_folder)
+
+    def _draw(self, claim: Claim) -> bool:
+        error = draw(self._site, claim, self._model_of)
+        flush_folder(claim.derived_folder)
+        return claims.finish_pictures(self._site, claim, error)
+
+    def _model_of(self, version: str) -> Model:
+        """An earlier result's model may be active no more."""
+        active = (each for each in self._models.values() if each.bundle.manifest.version == version)
+        threads = self._site.settings.worker_threads
+        return next(active, None) or load_model(bundle_of(self._site, version), threads=threads)
+
+    def _analyse(self, claim: Claim) -> bool:
         request = Request(
             options=claim.options,
             patient=claim.patient,
@@ -97,8 +113,7 @@ class Runner:
         result = analyse(claim.source, self._models, request)
         flush_folder(claim.derived_folder)
         bundles = [model.bundle for model in self._models.values()]
-        if not claims.finish(self._site, claim, result, {b.manifest.version: b.checksum for b in bundles}):
-            remove(claim.derived_folder)
+        return claims.finish(self._site, claim, result, {b.manifest.version: b.checksum for b in bundles})
 
     def _progress_recorder(self, claim: Claim) -> Callable[[float], None]:
         due = time.monotonic() + PROGRESS_SECONDS

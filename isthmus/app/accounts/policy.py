@@ -31,6 +31,7 @@ POLICY = {
     "/api/v1/worklist": Access(read="physician", write="physician"),
     "/api/v1/patients": Access(read="physician", write="physician"),
     "/api/v1/follow-ups": Access(read="physician", write="physician"),
+    "/api/v1/own-read-first": Access(read="client"),
     "/api/v1/models": Access(read="client"),
     "/api/v1/prevalence": Access(read="client"),
     "/": Access(read="physician"),

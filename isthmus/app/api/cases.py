@@ -1,7 +1,9 @@
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated
+from functools import partial
+from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Header, Path, Query, Request, Response
 from fastapi.responses import FileResponse
@@ -13,13 +15,17 @@ from isthmus.app.api.multipart import receive_form
 from isthmus.app.cases import creation, reading
 from isthmus.app.cases.uploads import Upload
 from isthmus.app.cases.views import CasePage, CaseView
+from isthmus.app.problems import Problem
 from isthmus.app.service import CurrentService, Service
+from isthmus.app.viewer.corrections import correct
 from isthmus.app.worklist import listing
+from isthmus.models.tasks.nodule.corrections import CORRECTIONS
 
 MAX_WAIT_SECONDS = 600
 MAX_OPTIONS_BYTES = 2**20
 RECHECK_SECONDS = 2  # In case the word that a job has ended is lost.
 
+T = TypeVar("T")
 Wait = Annotated[
     float,
     Query(
@@ -97,14 +103,27 @@ async def get_case(service: CurrentService, caller: CurrentCaller, case_id: str,
     openapi_extra={"requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}}},
 )
 async def analyse_again(
-    request: Request, service: CurrentService, caller: CurrentCaller, case_id: str, input_id: RowId, wait: Wait = 0
+    request: Request,
+    service: CurrentService,
+    caller: CurrentCaller,
+    case_id: str,
+    input_id: RowId,
+    wait: Wait = 0,
+    revision: Annotated[int | None, Query(ge=0)] = None,
 ) -> CaseView:
     """Add a result from the models that are active now. It becomes current, and the earlier ones are kept.
 
     The body may hold options. Those of the last run carry over, unless the body replaces them or sets them to null.
+    An ultrasound file's `boxes`, `removed` and `scales` are a physician's to set, with the exam's `revision`.
     """
     options = await receive_object(request, max_bytes=MAX_OPTIONS_BYTES)
-    await run_in_threadpool(creation.rerun_input, service, caller, case_id, input_id, options)
+    if CORRECTIONS.isdisjoint(options):
+        await run_in_threadpool(creation.rerun_input, service, caller, case_id, input_id, options)
+    elif revision is None:
+        caller.require("physician")
+        raise Problem(422, "Boxes and scales replace the earlier ones, so add `?revision=` as you last read it.")
+    else:
+        await run_in_threadpool(correct, service, caller, case_id, input_id, revision, lambda _: options)
     return await case_within(service, caller, case_id, wait)
 
 
@@ -122,14 +141,22 @@ def get_picture(
 
 
 async def case_within(service: Service, caller: Caller, case_id: str, seconds: float) -> CaseView:
+    finished = await first_answer(
+        service, case_id, seconds, partial(reading.get_finished_case, service, caller, case_id)
+    )
+    return finished or await run_in_threadpool(reading.get_case, service, caller, case_id)
+
+
+async def first_answer(service: Service, case_id: str, seconds: float, ask: Callable[[], T | None]) -> T | None:
+    """Asks now, and again whenever one of the case's jobs ends."""
     deadline = time.monotonic() + min(seconds, MAX_WAIT_SECONDS)
     with service.waiters.watch(case_id) as job_ended:
         while time.monotonic() < deadline and not service.waiters.closed:
             job_ended.clear()
-            if case := await run_in_threadpool(reading.get_finished_case, service, caller, case_id):
-                return case
+            if answer := await run_in_threadpool(ask):
+                return answer
             await _seconds_until(job_ended, at_most=min(deadline - time.monotonic(), RECHECK_SECONDS))
-    return await run_in_threadpool(reading.get_case, service, caller, case_id)
+    return None
 
 
 async def _seconds_until(event: asyncio.Event, *, at_most: float) -> float:

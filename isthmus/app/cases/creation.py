@@ -12,6 +12,7 @@ from sqlalchemy.exc import IntegrityError
 from isthmus.app.accounts.callers import Caller
 from isthmus.app.cases.locking import case_to_change
 from isthmus.app.cases.queueing import queue_again
+from isthmus.app.cases.reading import require_input
 from isthmus.app.cases.tables import Case, Input
 from isthmus.app.cases.uploads import Upload
 from isthmus.app.labs.sources import settle_labs
@@ -66,10 +67,7 @@ def rerun_input(
     """
     with service.database.write() as session:
         case = case_to_change(session, caller, case_id)
-        found = session.get(Input, input_id, with_for_update=True)
-        if not found or found.case_id != case_id:
-            raise Problem(404, "The case has no such input.")
-        lane = queue_again(session, case, found, options)
+        lane = queue_again(session, case, require_input(session, case_id, input_id), options)
     service.dispatcher.announce(lane, 1)
 
 

@@ -27,12 +27,19 @@ def queue_first(session: Session, case: Case, inputs: Sequence[Input]) -> list[L
 
 def queue_again(session: Session, case: Case, stored: Input, options: Mapping[str, JsonValue]) -> Lane:
     """The options of the input's last run carry over. Announce the lane once the job is committed."""
-    last = session.scalars(select(Job.options).where(Job.input_id == stored.id).order_by(Job.id.desc())).first()
-    merged = {key: value for key, value in (last or {}).items() if key != "sample"} | dict(options)
-    chosen = _checked({key: value for key, value in merged.items() if value is not None}, stored.kind)
-    lane = _lane(stored.kind)
+    chosen, lane = merged_options(session, stored, options), _lane(stored.kind)
     session.add(Job(case_id=case.id, input_id=stored.id, lane=lane, options=_options(chosen, case.simulated)))
     return lane
+
+
+def last_options(session: Session, stored: Input) -> dict[str, JsonValue]:
+    last = session.scalars(select(Job.options).where(Job.input_id == stored.id).order_by(Job.id.desc())).first()
+    return {key: value for key, value in (last or {}).items() if key != "sample"}
+
+
+def merged_options(session: Session, stored: Input, options: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
+    merged = last_options(session, stored) | dict(options)
+    return _checked({key: value for key, value in merged.items() if value is not None}, stored.kind)
 
 
 def _checked(options: Mapping[str, JsonValue], kind: str | None) -> dict[str, JsonValue]:

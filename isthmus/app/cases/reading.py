@@ -10,6 +10,7 @@ from isthmus.app.accounts.callers import Caller
 from isthmus.app.cases.tables import Case, Input, StoredResult
 from isthmus.app.cases.views import CaseView, InputView, case_status
 from isthmus.app.jobs.tables import UNFINISHED, Job
+from isthmus.app.own_reads.hiding import hides_opinions, require_own_read
 from isthmus.app.patients.tables import Patient
 from isthmus.app.problems import Problem
 from isthmus.app.registry.prevalence import read_prevalence
@@ -17,10 +18,11 @@ from isthmus.app.site import Site
 from isthmus.models.analysis import parse_result
 
 CASE_ID = re.compile("[0-9a-f]{32}")
+_TELLING_PICTURES = ("heat", "tile-")  # Heat maps, and the tiles of a slide that a model chose.
 
 # Built once, since building a statement takes longer than running it.
 _CASE = select(Case).where(Case.id == bindparam("case_id"))
-_JOB_STATES = select(Job.state).where(Job.case_id == bindparam("case_id")).distinct()
+_JOB_STATES = select(Job.state).where(Job.case_id == bindparam("case_id"), Job.pictures_for.is_(None)).distinct()
 _JOBS_AND_RESULTS = (
     select(Input.id, Input.name, Input.kind, Input.sha256, Input.identity, Job.state, Job.progress, Job.error)
     .add_columns(StoredResult.job_id, StoredResult.content)
@@ -36,6 +38,17 @@ def require_case(session: Session, caller: Caller, case_id: str) -> Case:
     if not case or not (caller.may("physician") or case.owner_id == caller.id):
         raise Problem(404, "There is no such case.")
     return case
+
+
+def require_input(session: Session, case_id: str, input_id: int) -> Input:
+    found = session.get(Input, input_id)
+    if not found or found.case_id != case_id:
+        raise Problem(404, "The case has no such input.")
+    return found
+
+
+def files_url(case_id: str, result_id: int) -> str:
+    return f"/api/v1/cases/{case_id}/results/{result_id}/files/"
 
 
 def get_case(site: Site, caller: Caller, case_id: str) -> CaseView:
@@ -65,14 +78,17 @@ def read_case(session: Session, caller: Caller, case: Case) -> CaseView:
             progress=row.progress,
             error=row.error,
             result_id=row.job_id,
-            files_url=row.job_id and f"/api/v1/cases/{case.id}/results/{row.job_id}/files/",
+            files_url=row.job_id and files_url(case.id, row.job_id),
             result=row.content and parse_result(row.content).at_prevalence(prevalence),
         )
         for row in {row.id: row for row in rows}.values()  # The newest job of each input.
     ]
     status = case_status([each.status for each in inputs])
     patient = session.get(Patient, case.patient_id) if case.patient_id else None
-    return CaseView(**header_of(case, patient, caller), status=status, labs=case.labs, inputs=inputs)
+    hidden = hides_opinions(session, caller, case.id)
+    return CaseView(
+        **header_of(case, patient, caller), status=status, opinions_hidden=hidden, labs=case.labs, inputs=inputs
+    )
 
 
 def header_of(case: Case, patient: Patient | None, caller: Caller) -> dict:
@@ -95,6 +111,8 @@ def derived_file(site: Site, caller: Caller, case_id: str, result_id: int, name:
     """A picture that a result names."""
     with site.database.read() as session:
         require_case(session, caller, case_id)
+        if name.lower().startswith(_TELLING_PICTURES):
+            require_own_read(session, caller, case_id)
         attempt = session.scalar(
             select(Job.attempts).where(Job.id == result_id, Job.case_id == case_id, Job.state == "done")
         )

@@ -21,6 +21,7 @@ class Case(Base):
         Index(None, "created_at", "id"),
         Index(None, "owner_id", "created_at", "id"),
         Index(None, "state", "created_at", "id"),
+        Index(None, "exam_date", "created_at"),
         Index(None, "hold", "created_at", "id"),
     )
 
@@ -36,7 +37,7 @@ class Case(Base):
     hold: Mapped[Hold | None] = mapped_column(String(16))
     split_from: Mapped[str | None] = mapped_column(ForeignKey("cases.id", ondelete="SET NULL"), index=True)
     identity: Mapped[dict[str, Any] | None]  # As it was sent or typed, whether or not that names a patient.
-    exam_date: Mapped[date] = mapped_column(default=lambda: now().date(), index=True)
+    exam_date: Mapped[date] = mapped_column(default=lambda: now().date())
     exam_date_assumed: Mapped[bool] = mapped_column(default=True)  # Then it is the day of the upload.
     age_years: Mapped[float | None]  # At the exam.
     revision: Mapped[int] = mapped_column(default=0)  # Counts its changes; see `locking`.

@@ -43,6 +43,7 @@ class CaseHeader(BaseModel):
     created_by: str
     simulated: bool = Field(description="True for the sample case, which shows no patient")
     state: ReviewState
+    opinions_hidden: bool = Field(False, description="Withheld from this physician until they enter their own read")
     hold: Hold | None = Field(
         description="Why it cannot be signed: files of several patients, a disputed identity, or it was split"
     )
@@ -61,15 +62,18 @@ class CaseView(CaseHeader):
     @property
     def results(self) -> list[AnyResult]:
         """The current result of each input that has one, in upload order, at the site's prevalence."""
-        return [each.result for each in self.inputs if each.result]
+        results = [each.result for each in self.inputs if each.result]
+        return [each.without_opinions() for each in results] if self.opinions_hidden else results
 
     def opinions_by_task(self) -> dict[str, list[comparison.Placed]]:
-        return comparison.by_task([each.result for each in self.inputs])
+        return {} if self.opinions_hidden else comparison.by_task([each.result for each in self.inputs])
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def disagreements(self) -> list[str]:
         """A sentence for each pair of opinions that contradict each other."""
+        if self.hold in ("mixed", "split"):
+            return []  # They are about different patients.
         return list(comparison.disagreements(self.opinions_by_task()))
 
 
@@ -77,7 +81,7 @@ class CaseSummary(CaseHeader):
     first_file: str
     input_count: int
     outcomes: dict[str, int] = Field(
-        description="Counts current results by zone or else as ok (no nodule), read, refused, unreadable"
+        description="Counts current results by zone or else as ok (no nodule), read, hidden, refused, unreadable"
     )
 
 

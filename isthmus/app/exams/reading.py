@@ -44,6 +44,7 @@ def get_exam(site: Site, caller: Caller, case_id: str) -> tuple[CaseView, ExamVi
 
 def read_exam(site: Site, session: Session, case: Case, results: CaseView, *, hide_opinions: bool = False) -> ExamView:
     """With `hide_opinions`, nothing in the exam tells what the model thinks."""
+    hide_opinions |= results.opinions_hidden
     labs = results.labs
     age = patient_for_models(case).age_years
     child = age is not None and age < ADULT_YEARS

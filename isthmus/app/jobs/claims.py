@@ -30,7 +30,7 @@ _CLAIM = (
     update(Job)
     .where(Job.id == _OLDEST)
     .values(state="running", attempts=Job.attempts + 1, excused=False)
-    .returning(Job.id, Job.case_id, Job.input_id, Job.attempts, Job.options)
+    .returning(Job.id, Job.case_id, Job.input_id, Job.pictures_for, Job.attempts, Job.options)
 )
 _INPUT = (
     select(Input.__table__, Case.labs, Case.age_years).join_from(Input, Case).where(Input.id == bindparam("input_id"))
@@ -52,6 +52,7 @@ class Claim:
     labs: Labs | None
     patient: Patient
     derived_folder: Path
+    pictures_for: int | None
 
     @property
     def key(self) -> dict[str, int]:
@@ -71,7 +72,8 @@ def claim_next(site: Site, lane: Lane, worker: str) -> Claim | None:
         ).first()
         if not job:
             return None
-        stored = connection.execute(_INPUT, {"input_id": job.input_id}).one()
+        input_id = job.input_id or session.get_one(Job, job.pictures_for).input_id
+        stored = connection.execute(_INPUT, {"input_id": input_id}).one()
     folder = site.storage.case_folder(job.case_id)
     files = tuple(NamedFile(name=file["name"], path=folder / file["stored"]) for file in stored.files)
     return Claim(
@@ -84,6 +86,7 @@ def claim_next(site: Site, lane: Lane, worker: str) -> Claim | None:
         labs=Labs.model_validate(stored.labs) if stored.labs else None,
         patient=patient_for_models(stored),
         derived_folder=site.storage.derived_folder(job.case_id, job_id=job.id, attempt=job.attempts),
+        pictures_for=job.pictures_for,
     )
 
 
@@ -113,6 +116,12 @@ def finish(site: Site, claim: Claim, result: Result, checksum_by_version: Mappin
             own = select(Job.input_id).where(Job.id == claim.job_id).scalar_subquery()
             connection.execute(update(Input).where(Input.id == own).values(kind=result.kind))
     return True
+
+
+def finish_pictures(site: Site, claim: Claim, error: str | None) -> bool:
+    ended = {**claim.key, "state": "failed" if error else "done", "error": error, "finished_at": now()}
+    with site.database.write() as session:
+        return bool(session.connection().execute(_CHANGE_ATTEMPT, ended).rowcount)
 
 
 def result_row(

@@ -64,6 +64,8 @@ def _interrupt(site: Site, which: ColumnElement[bool], *, strike: bool) -> list[
 def _fail(session: Session, job: Job) -> None:
     """The input still gets a result, so that results and inputs stay in step."""
     job.state, job.error, job.finished_at = "failed", STRUCK_OUT, now()
+    if job.pictures_for:
+        return
     stored = session.get_one(Input, job.input_id)
     result = parse_result({"file": stored.name, "kind": stored.kind, "status": "unreadable", "reason": STRUCK_OUT})
     session.add(StoredResult(**result_row(job.id, stored.sha256, result, {})))

@@ -13,14 +13,15 @@ UNFINISHED: tuple[JobState, ...] = ("queued", "running")
 
 
 class Job(Base):
-    """One analysis of one input."""
+    """One analysis of one input. Or, with no input of its own, the drawing of further pictures for a result."""
 
     __tablename__ = "jobs"
     __table_args__ = (Index(None, "state", "lane", "id"), {"sqlite_autoincrement": True})
 
     id: Mapped[int] = mapped_column(primary_key=True)
     case_id: Mapped[str] = mapped_column(ForeignKey("cases.id", ondelete="CASCADE"), index=True)
-    input_id: Mapped[int] = mapped_column(ForeignKey("inputs.id", ondelete="CASCADE"), index=True)
+    input_id: Mapped[int | None] = mapped_column(ForeignKey("inputs.id", ondelete="CASCADE"), index=True)
+    pictures_for: Mapped[int | None] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
     lane: Mapped[Lane] = mapped_column(String(16))
     options: Mapped[dict[str, Any]]
     state: Mapped[JobState] = mapped_column(String(16), default="queued")

@@ -9,9 +9,11 @@ from isthmus.app.nodules.measuring import DIAMETERS, diameters, measured_shape
 from isthmus.app.nodules.tables import Nodule
 from isthmus.app.nodules.views import NoduleView, Picture, ViewOfNodule
 from isthmus.app.outcomes.views import OutcomeView, in_order, truth_of
+from isthmus.models import results
 from isthmus.models.bundle import Bundle
 from isthmus.models.guidelines.descriptors import Descriptors
 from isthmus.models.guidelines.systems import assess_all, disagreement
+from isthmus.models.results import CORRECTED_BOXES
 from isthmus.models.tasks.nodule.views import RULE, NoduleOpinion, combine
 
 # Gives the opinion on some findings of one model, or None where none may be shown.
@@ -24,7 +26,7 @@ def no_opinion(sightings: Sequence[Sighting]) -> None:
 
 def judge_with(bundle_of: Callable[[str], Bundle]) -> Judge:
     def judge(sightings: Sequence[Sighting]) -> NoduleOpinion:
-        by_file = defaultdict(list)
+        by_file: dict[int, list[results.Nodule]] = defaultdict(list)
         for each in sightings:
             by_file[each.file] += each.findings
         result = sightings[0].result
@@ -56,7 +58,7 @@ def _picture(sighting: Sighting) -> Picture:
         letter=result.letter_of(finding) if len(result.nodules) > 1 else None,
         size=frame.size,
         pixel_aspect=result.pixel_aspect,
-        **finding.model_dump(include={"frame", "pane", "box", "outline", "size_mm"}),
+        **finding.model_dump(include={"frame", "pane", "box", "outline", "size_mm", "drawn", "scale_by_physician"}),
     )
 
 
@@ -71,6 +73,8 @@ def _opinion(sightings: Sequence[Sighting], judge: Judge) -> tuple[NoduleOpinion
     if not (opinion := judge(alike)):
         return None, None
     notes = [RULE] * (opinion.views > 1)
+    if any(finding.drawn for each in alike for finding in each.findings):
+        notes.append(CORRECTED_BOXES)
     if len(alike) < len(found):
         notes.append(f"Views that another model than {newest} judged are left out until they are analysed again.")
     return opinion, " ".join(notes) or None

@@ -9,7 +9,7 @@ from isthmus.app.outcomes.views import OutcomeView
 from isthmus.models.geometry import Box
 from isthmus.models.guidelines.descriptors import Descriptors
 from isthmus.models.guidelines.outcomes import Truth
-from isthmus.models.guidelines.sizes import Diameters
+from isthmus.models.guidelines.sizes import Diameters, rounded_mm
 from isthmus.models.guidelines.systems import Assessments
 from isthmus.models.tasks.nodule.views import NoduleOpinion
 
@@ -28,6 +28,8 @@ class Picture(BaseModel):
     box: Box
     outline: list[tuple[int, int]]
     size_mm: tuple[float, float] | None = Field(description="Width and height of the box; null when not calibrated")
+    drawn: bool = Field(False, description="True if the box is a physician's, and not the finder's")
+    scale_by_physician: bool = Field(False, description="True if `size_mm` rests on a scale that a physician set")
 
 
 class ViewOfNodule(BaseModel):
@@ -65,6 +67,12 @@ class NoduleView(BaseModel):
         if self.side in (None, "isthmus"):
             return self.side
         return f"{self.side} lobe, {self.level} third" if self.level else f"{self.side} lobe"
+
+    @property
+    def larger_view_mm(self) -> float | None:
+        """What a view measures, where that exceeds every diameter."""
+        seen = [rounded_mm(mm) for view in self.views if view.picture for mm in view.picture.size_mm or ()]
+        return max((mm for mm in seen if self.size.largest_mm and mm > self.size.largest_mm), default=None)
 
     @property
     def key_view(self) -> ViewOfNodule | None:

@@ -14,7 +14,9 @@ from isthmus.app.pages import (
     followup,
     labs,
     models,
+    own_reads,
     patients,
+    reports,
     sign_in,
     worklist,
 )
@@ -24,14 +26,16 @@ from isthmus.models.inputs.labs.files import MAX_TABLE_BYTES
 
 # Small, since two forms are open to anyone.
 MAX_FORM_BYTES = 16 * 1024
+MAX_REPORT_FORM_BYTES = 2 * 1024 * 1024
 
 
 def install(app: FastAPI) -> None:
     """Add the pages, and put the guard and the security headers in front of the whole app."""
-    clinical = (worklist, cases, patients, followup, labs, models)
+    clinical = (worklist, cases, patients, followup, labs, models, own_reads)
     for page in (sign_in, account, *clinical, admin_ranges, admin_users, admin_tokens, admin_site):
         app.include_router(page.router, include_in_schema=False, max_body_size=MAX_FORM_BYTES)
     app.include_router(labs.import_router, include_in_schema=False, max_body_size=2 * MAX_TABLE_BYTES)
+    app.include_router(reports.router, include_in_schema=False, max_body_size=MAX_REPORT_FORM_BYTES)
     app.mount("/static", StaticFiles(directory=FRONTEND / "static"))
     app.state.render_problem = render_problem
     app.add_middleware(Guard)

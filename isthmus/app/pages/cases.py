@@ -9,7 +9,9 @@ from isthmus.app.accounts.callers import CurrentCaller
 from isthmus.app.cases.creation import create_sample_case, rerun_input
 from isthmus.app.exams.reading import get_exam
 from isthmus.app.followup.history import get_history
+from isthmus.app.own_reads.recording import get_reads
 from isthmus.app.pages.rendering import render, see
+from isthmus.app.pages.viewer import viewing
 from isthmus.app.pages.workspace import CLINICAL, shown_nodule
 from isthmus.app.patients.reading import get_filing
 from isthmus.app.problems import Problem
@@ -41,6 +43,7 @@ def case_page(
     file: Annotated[int, Query(ge=1)] = 1,
     finding: Annotated[int, Query(ge=0)] = 0,
     nodule: int = 0,
+    result: int | None = None,  # The id of an earlier one.
 ) -> Response:
     """Shows one file, and in it one finding or, with 0, the whole file. Both count from 1."""
     case, exam = get_exam(service, caller, case_id)
@@ -57,6 +60,8 @@ def case_page(
         history=get_history(service, caller, case_id) if case.patient else None,
         nodule=shown_nodule(exam, number=nodule, file=file, finding=finding),
         clinical=CLINICAL,
+        viewing=viewing(service, caller, case, case.inputs[file - 1], result),
+        reads=get_reads(service, caller, case_id),
         bundle_of=partial(bundle_of, service),
         active_tasks=partial(active_bundles, service),
     )

@@ -9,12 +9,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from isthmus.app import wording
 from isthmus.app.accounts.guard import wants_page
 from isthmus.app.accounts.hashing import MIN_PASSWORD_LENGTH
 from isthmus.app.accounts.sessions import SESSION_COOKIE
-from isthmus.app.pages import charts, wording
+from isthmus.app.own_reads.hiding import shown_outcome
+from isthmus.app.pages import charts
 from isthmus.app.problems import Problem
 from isthmus.models.evidence.zones import ZONES
+from isthmus.models.inputs.labs import catalogue as labs_catalogue
 from isthmus.models.tasks.catalogue import TASKS
 
 FRONTEND = Path(__file__).parents[2] / "frontend"
@@ -28,6 +31,7 @@ templates = Environment(
     lstrip_blocks=True,
 )
 templates.globals.update(charts=charts, ZONES=ZONES, TASKS=TASKS, MIN_PASSWORD_LENGTH=MIN_PASSWORD_LENGTH)
+templates.globals.update(labs_catalogue=labs_catalogue, shown_outcome=shown_outcome)
 templates.filters.update(wording.FILTERS)
 
 

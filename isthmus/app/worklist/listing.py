@@ -1,12 +1,12 @@
-"""Lists of cases, newest first. Each page takes the same few indexed steps, however many cases there are."""
+"""Lists of cases, newest first."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import ColumnElement, Row, exists, func, literal, or_, select, tuple_
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Row, Select, exists, func, literal, or_, select, tuple_
+from sqlalchemy.orm import Session, aliased
 
 from isthmus.app.accounts.callers import Caller
 from isthmus.app.cases.reading import header_of
@@ -14,12 +14,14 @@ from isthmus.app.cases.tables import Case, Input, ReviewState, StoredResult
 from isthmus.app.cases.views import CasePage, CaseSummary, case_status
 from isthmus.app.database import UtcTime
 from isthmus.app.jobs.tables import Job
+from isthmus.app.own_reads.hiding import hidden_among, shown_outcome
 from isthmus.app.patients.tables import Patient
 from isthmus.app.site import Site
 from isthmus.app.worklist.cursors import cursor_at, read_cursor
-from isthmus.app.worklist.search import matching
+from isthmus.app.worklist.search import cases_with, has_word, words_to_find
 
 MOST_COUNTED = 100
+RECENT_CASES = 1000
 
 _NOT_SPLIT = or_(Case.hold.is_(None), Case.hold != "split")
 _NEEDS_FILING = Case.hold.in_(("mixed", "conflict"))
@@ -58,22 +60,39 @@ def list_cases(
     limit: int = 50,
 ) -> CasePage:
     conditions = _conditions(caller, filters or Filters())
-    if search is None:
-        keys = select(Case.created_at, Case.id).where(*conditions)
-    else:
-        caller.require("physician")
-        keys = matching(search)
-        if conditions:
-            keys = keys.where(exists().where(Case.id == keys.selected_columns[1], *conditions))
+    with site.database.read() as session:
+        if search is None:
+            keys = select(Case.created_at, Case.id).where(*conditions)
+            found = [row[1] for row in session.execute(_newest(keys, cursor, limit + 1))]
+        else:
+            caller.require("physician")
+            found = _search(session, words_to_find(search), conditions, cursor, limit + 1)
+        cases = summaries(session, caller, found[:limit])
+    more = len(found) > limit
+    return CasePage(cases=cases, next_cursor=cursor_at(cases[-1].created_at, cases[-1].id) if more else None)
+
+
+def _newest(keys: Select, cursor: str | None, count: int) -> Select:
     created_at, case_id = keys.selected_columns
     if cursor:
         before, last_id = read_cursor(cursor)
         keys = keys.where(tuple_(created_at, case_id) < tuple_(literal(before, UtcTime), last_id))
-    with site.database.read() as session:
-        found = [row[1] for row in session.execute(keys.order_by(created_at.desc(), case_id.desc()).limit(limit + 1))]
-        cases = summaries(session, caller, found[:limit])
-    more = len(found) > limit
-    return CasePage(cases=cases, next_cursor=cursor_at(cases[-1].created_at, cases[-1].id) if more else None)
+    return keys.order_by(created_at.desc(), case_id.desc()).limit(count)
+
+
+def _search(
+    session: Session, words: list[str], conditions: list[ColumnElement[bool]], cursor: str | None, count: int
+) -> list[str]:
+    """Common words fill a page from the newest cases. Only if they do not is every case with the first one sorted."""
+    recent = select(*_newest(select(Case.created_at, Case.id), cursor, RECENT_CASES).subquery().c)
+    for keys, unchecked in ((recent, words), (cases_with(words[0]), words[1:])):
+        case_id = keys.selected_columns[1]
+        checks = [has_word(case_id, word) for word in unchecked]
+        checks += [exists().where(Case.id == case_id, *conditions)] if conditions else []
+        found = [row[1] for row in session.execute(_newest(keys.where(*checks), cursor, count))]
+        if len(found) == count:
+            break
+    return found
 
 
 def _conditions(caller: Caller, filters: Filters) -> list[ColumnElement[bool]]:
@@ -86,7 +105,11 @@ def _conditions(caller: Caller, filters: Filters) -> list[ColumnElement[bool]]:
         caller.require("physician")
         conditions.append(_NEEDS_FILING)
     if filters.since or filters.until:
-        conditions.append(Case.exam_date.between(filters.since or date.min, filters.until or date.max))
+        days, dated = (filters.since or date.min, filters.until or date.max), aliased(Case)
+        conditions.append(Case.exam_date.between(*days))
+        if filters.until:  # This changes no answer, but spares a walk through all the newer cases.
+            last_sent = select(func.max(dated.created_at)).where(dated.exam_date.between(*days))
+            conditions.append(Case.created_at <= last_sent.scalar_subquery())
     return conditions
 
 
@@ -101,7 +124,7 @@ def summaries(session: Session, caller: Caller, case_ids: Sequence[str]) -> list
         .order_by(Input.position, Job.id)
     ):
         newest_jobs[row.case_id][row.id] = row
-    by_id = {}
+    by_id, hidden = {}, hidden_among(session, caller, case_ids)
     for case, patient in session.execute(select(Case, Patient).outerjoin(Patient).where(Case.id.in_(case_ids))):
         jobs = list(newest_jobs[case.id].values())
         by_id[case.id] = CaseSummary(
@@ -109,7 +132,8 @@ def summaries(session: Session, caller: Caller, case_ids: Sequence[str]) -> list
             status=case_status([job.state for job in jobs]),
             first_file=jobs[0].name,
             input_count=len(jobs),
-            outcomes=Counter(job.outcome for job in jobs if job.outcome),
+            opinions_hidden=case.id in hidden,
+            outcomes=Counter(shown_outcome(job.outcome, case.id in hidden) for job in jobs if job.outcome),
         )
     return [by_id[each] for each in case_ids]
 

@@ -12,7 +12,8 @@ def upgrade() -> None:
         "jobs",
         sa.Column("id", sa.Integer, primary_key=True),
         sa.Column("case_id", sa.String(32), sa.ForeignKey("cases.id", ondelete="CASCADE"), nullable=False),
-        sa.Column("input_id", sa.Integer, sa.ForeignKey("inputs.id", ondelete="CASCADE"), nullable=False),
+        sa.Column("input_id", sa.Integer, sa.ForeignKey("inputs.id", ondelete="CASCADE")),
+        sa.Column("pictures_for", sa.Integer, sa.ForeignKey("jobs.id", ondelete="CASCADE")),
         sa.Column("lane", sa.String(16), nullable=False),
         sa.Column("options", sa.JSON, nullable=False),
         sa.Column("state", sa.String(16), nullable=False),
@@ -28,6 +29,7 @@ def upgrade() -> None:
         sa.Column("finished_at", sa.DateTime),
         sa.Index(None, "case_id"),
         sa.Index(None, "input_id"),
+        sa.Index(None, "pictures_for"),
         sa.Index(None, "state", "lane", "id"),
         sqlite_autoincrement=True,
     )

@@ -61,7 +61,7 @@ def too_long(frames: int, *, limit: int) -> UnreadableError:
     )
 
 
-def choose_frames(count: int, *, pixels_each: int) -> list[int]:
+def choose_frames(count: int, pixels_each: int) -> list[int]:
     """The indices to decode: evenly spread from the first frame to the last, and fewer if they are huge."""
     chosen = min(count, MAX_JUDGED_FRAMES, MAX_PIXELS // pixels_each)
     return [round(place * (count - 1) / max(chosen - 1, 1)) for place in range(chosen)]

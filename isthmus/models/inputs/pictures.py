@@ -11,7 +11,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 
 from isthmus.models.inputs import limits
 from isthmus.models.inputs.formats import Format, failing_as_damaged
-from isthmus.models.inputs.pixels import Decoded, to_eight_bits
+from isthmus.models.inputs.pixels import ChooseFrames, Decoded, to_eight_bits
 
 # Pillow warns past this and refuses at twice it, which also bounds a JPEG inside a DICOM file with false tags.
 Image.MAX_IMAGE_PIXELS = limits.MAX_PIXELS
@@ -21,12 +21,12 @@ _GREY_MODES = ("1", "L", "LA")
 _DEEP_MODES = ("I", "F")
 
 
-def decode_picture(path: Path, file_format: Format) -> Decoded:
+def decode_picture(path: Path, file_format: Format, choose: ChooseFrames = limits.choose_frames) -> Decoded:
     with failing_as_damaged(f"{file_format} picture"):
         try:
             with Image.open(path, formats=[file_format]) as image:
                 count = _count_frames(image, file_format)
-                indices = limits.choose_frames(count, pixels_each=image.width * image.height)
+                indices = choose(count, image.width * image.height)
                 if count == 1 and _is_deep_colour(image):
                     frames = [_deep_colour_samples(path)]
                 else:

@@ -1,9 +1,12 @@
 """Stored samples to the eight bits that a screen shows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+# From a file's number of frames, and the pixels in each, to the indices to decode.
+ChooseFrames = Callable[[int, int], list[int]]
 
 
 @dataclass(frozen=True, kw_only=True)

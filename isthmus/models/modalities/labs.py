@@ -1,6 +1,7 @@
 """Lab values and findings: judged against their ranges, flagged, and put to the clinical model."""
 
 from collections.abc import Mapping
+from typing import Self
 
 from pydantic import Field
 
@@ -36,6 +37,9 @@ class LabsResult(Result, LabsInspection):
     flags: list[Flag] = Field([], description="The urgent ones first")
     explanation: Explanation | None = Field(None, description="Of the opinion on clinical risk")
     cohort: str | None = Field(None, description="Whom that opinion holds for")
+
+    def without_opinions(self) -> Self:
+        return super().without_opinions().model_copy(update={"explanation": None})
 
     def in_words(self) -> list[str]:
         flags = (f"{flag.title}. {flag.text}" for flag in self.flags)

@@ -1,6 +1,6 @@
 """What is asked of a slide, and what comes of it."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import Field, field_validator
 
@@ -47,3 +47,6 @@ class SlideResult(Result, SlideInspection):
     tissue_mm2: float | None = None
     tile_map: TileMap | None = None
     fusion: Fusion | None = Field(None, description="How the fused opinion came about")
+
+    def without_opinions(self) -> Self:
+        return super().without_opinions().model_copy(update={"tile_map": None, "fusion": None})

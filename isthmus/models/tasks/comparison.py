@@ -31,6 +31,12 @@ def _suspicion(opinion: Opinion) -> tuple[int, float]:
     return ZONES.index(opinion.zone or "low"), opinion.probabilities.get(opinion.positive_class or "", 0)
 
 
+def most_suspicious(opinions: dict[str, list[Placed]]) -> Opinion | None:
+    """Of those on whether there is a cancer."""
+    leading = (opinions[task][0].opinion for task in _MALIGNANCY + _PAPILLARY if task in opinions)
+    return max((each for each in leading if each.zone), key=_suspicion, default=None)
+
+
 def disagreements(opinions: dict[str, list[Placed]]) -> Iterator[str]:
     for task, own in opinions.items():
         low = own[-1]

@@ -53,7 +53,7 @@ def test_a_number_comes_with_its_evidence(browser, case_with, bundle):
     assert "First 50% Second 10%" in text
     assert "6.0 × 3.9 mm" in text
     assert bundle.manifest.version in text
-    assert 'points="100,140 130,120 160,160"' in reply.text
+    assert '"outline": [[100, 140], [130, 120], [160, 160]]' in reply.text
     assert reply.text.count('class="this-case"') == len(bundle.evidence.cohorts) == 2
     for cohort in bundle.evidence.cohorts:
         cancers, share = cohort.classes["malignant"], cohort.zones["high"].positive_share(0.1)
@@ -92,7 +92,7 @@ def test_a_file_without_an_opinion_shows_why(browser, case_with, status, has_pic
 
     assert "The cause." in words(reply)
     assert "%" not in words(reply)
-    assert ("<image" in reply.text) == has_picture
+    assert ("<ultrasound-viewer" in reply.text) == has_picture
 
 
 def test_each_nodule_has_its_own_opinion(browser, case_with):
@@ -109,7 +109,7 @@ def test_a_loop_shows_which_frames_were_judged(browser, case_with):
     reply = browser.get(case_with(nodules=[finding(0.9, "high", frame=10)], reasons=("Blank.", None, None), frames=21))
 
     assert "3 of 21 frames Frame 1 Left out Frame 11 1 nodule Frame 21 None found" in words(reply)
-    assert re.findall(r'class="stage" data-frame="(\d+)">', reply.text) == ["10"]
+    assert '"first": 10,' in reply.text
 
 
 def test_a_file_name_stays_text_and_out_of_the_title(browser, case_with):

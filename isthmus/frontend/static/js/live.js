@@ -28,7 +28,7 @@ export function inTurn(task) {
 
 function swap(part, fresh) {
   const focused = part.contains(document.activeElement) && document.activeElement.getAttribute("href");
-  if ("morph" in part.dataset) morph(part, fresh);
+  if ("morph" in fresh.dataset) morph(part, fresh);
   else part.replaceChildren(...fresh.childNodes);
   showLocalTimes(part);
   if (focused) part.querySelector(`[href="${CSS.escape(focused)}"]`)?.focus();

@@ -23,6 +23,7 @@ export function morph(parent, fresh) {
     const node = kept[place];
     if (!node) return parent.insertBefore(each, next);
     next = node.nextSibling;
+    if ("own" in node.dataset) return; // A script keeps this part up to date.
     copyAttributes(node, each);
     morph(node, each);
   });

@@ -1,11 +1,10 @@
 // The controls of a slide's viewer. It is a custom element, since a result can arrive after the page.
+import { followKey, followPointers, ZOOM_BY_KEY } from "./gestures.js";
 import { leaveEndedSession } from "./session.js";
 import { SlideCanvas } from "./slide-canvas.js";
 
 const HEAT_OPACITY = 0.55;
 const LONGEST_SCALE_BAR_PX = 140;
-const PAN_BY_KEY = { ArrowLeft: [80, 0], ArrowRight: [-80, 0], ArrowUp: [0, 80], ArrowDown: [0, -80] };
-const ZOOM_BY_KEY = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 };
 
 class SlideViewer extends HTMLElement {
   connectedCallback() {
@@ -17,47 +16,14 @@ class SlideViewer extends HTMLElement {
       if (this.view.scale) this.view.zoom(1);
       else this.view.show(this.slide.region ?? this.slide.bounds, this.slide.region ? 1.3 : 1);
     }).observe(canvas);
-    this.#followPointers(canvas);
-    canvas.addEventListener("keydown", (event) => this.#followKey(event));
+    followPointers(this.view);
+    canvas.addEventListener("keydown", (event) => followKey(this.view, event));
     this.addEventListener("change", () => this.#showHeat());
     this.addEventListener("click", ({ target }) => this.#act(target.closest("button")?.dataset ?? {}));
     this.addEventListener("submit", (event) => {
       event.preventDefault();
       this.#runAgain({ microns_per_pixel: event.target.elements.microns.valueAsNumber });
     });
-  }
-
-  #followPointers(canvas) {
-    const fingers = new Map();
-    const fromMiddle = ({ offsetX, offsetY }) => [offsetX - canvas.clientWidth / 2, offsetY - canvas.clientHeight / 2];
-    const zoomAt = (event, factor) => {
-      event.preventDefault();
-      this.view.zoom(factor, ...fromMiddle(event));
-    };
-    canvas.addEventListener("wheel", (event) => zoomAt(event, 2 ** (-event.deltaY / (event.deltaMode ? 9 : 300))));
-    canvas.addEventListener("dblclick", (event) => zoomAt(event, 2));
-    canvas.addEventListener("pointerdown", (event) => {
-      canvas.setPointerCapture(event.pointerId);
-      fingers.set(event.pointerId, fromMiddle(event));
-    });
-    canvas.addEventListener("lostpointercapture", (event) => fingers.delete(event.pointerId));
-    canvas.addEventListener("pointermove", (event) => {
-      const [was, now] = [fingers.get(event.pointerId), fromMiddle(event)];
-      if (!was) return;
-      const other = [...fingers.values()].find((each) => each !== was);
-      const reach = ([x, y]) => Math.hypot(x - other[0], y - other[1]) || 1;
-      if (other) this.view.zoom(reach(now) / reach(was), ...other);
-      else this.view.pan(now[0] - was[0], now[1] - was[1]);
-      fingers.set(event.pointerId, now);
-    });
-  }
-
-  #followKey(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.key in PAN_BY_KEY) this.view.pan(...PAN_BY_KEY[event.key]);
-    else if (event.key in ZOOM_BY_KEY) this.view.zoom(ZOOM_BY_KEY[event.key]);
-    else return;
-    event.preventDefault();
   }
 
   #act({ zoom, tile, judge }) {

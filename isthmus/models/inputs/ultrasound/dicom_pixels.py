@@ -8,13 +8,13 @@ from pydicom.pixels import apply_color_lut
 
 from isthmus.models.inputs import limits
 from isthmus.models.inputs.dicom_frames import decode_files
-from isthmus.models.inputs.pixels import Decoded, to_eight_bits
+from isthmus.models.inputs.pixels import ChooseFrames, Decoded, to_eight_bits
 
 
-def decode_dicom(path: Path, header: Dataset) -> Decoded:
+def decode_dicom(path: Path, header: Dataset, choose: ChooseFrames = limits.choose_frames) -> Decoded:
     count = int(header.get("NumberOfFrames") or 1)
     limits.check_picture_size(width=header.Columns, height=header.Rows, frames=count)
-    indices = limits.choose_frames(count, pixels_each=header.Columns * header.Rows)
+    indices = choose(count, header.Columns * header.Rows)
     [(_, frames)] = decode_files({path: header}, indices)
     if header.PhotometricInterpretation == "PALETTE COLOR":
         palette = _palette(header)

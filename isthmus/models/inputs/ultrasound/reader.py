@@ -1,29 +1,29 @@
 """From an ultrasound file to its frames, each with its panes, scale and colour findings."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from isthmus.models.geometry import Box
+from isthmus.models.inputs import limits
 from isthmus.models.inputs.formats import failing_as_damaged, format_of
 from isthmus.models.inputs.pictures import decode_picture
-from isthmus.models.inputs.pixels import Decoded
+from isthmus.models.inputs.pixels import ChooseFrames, Decoded
 from isthmus.models.inputs.source import Patient, UnreadableError
 from isthmus.models.inputs.ultrasound.colour import read_colours
 from isthmus.models.inputs.ultrasound.panes import find_scans
 from isthmus.models.inputs.ultrasound.values import Frame, Layout, Pane, Ultrasound
 
 
-def read_ultrasound(path: Path) -> Ultrasound:
-    """Raises UnreadableError, and nothing else, for a file that cannot be read."""
-    file_format = format_of(path)
-    if file_format == "ZIP":
-        raise UnreadableError("This is a zip, not a picture. Unpack it first.")
-    if file_format == "DICOM":
-        decoded, layout, patient = _read_dicom(path)
-    else:
-        decoded, layout, patient = decode_picture(path, file_format), Layout(), Patient()
+def read_ultrasound(path: Path, *, also: Collection[int] = ()) -> Ultrasound:
+    """Raises UnreadableError, and nothing else, for a file that cannot be read. `also` names further frames to take."""
+
+    def choose(count: int, pixels_each: int) -> list[int]:
+        return sorted({*limits.choose_frames(count, pixels_each), *also})
+
+    decoded, layout, patient = decode_ultrasound(path, choose)
     frames = tuple(frame_of(picture, index=index, layout=layout) for index, picture in decoded.pictures.items())
     panes = frames[0].panes or layout.regions
     return Ultrasound(
@@ -35,7 +35,16 @@ def read_ultrasound(path: Path) -> Ultrasound:
     )
 
 
-def _read_dicom(path: Path) -> tuple[Decoded, Layout, Patient]:
+def decode_ultrasound(path: Path, choose: ChooseFrames) -> tuple[Decoded, Layout, Patient]:
+    file_format = format_of(path)
+    if file_format == "ZIP":
+        raise UnreadableError("This is a zip, not a picture. Unpack it first.")
+    if file_format == "DICOM":
+        return _read_dicom(path, choose)
+    return decode_picture(path, file_format, choose), Layout(), Patient()
+
+
+def _read_dicom(path: Path, choose: ChooseFrames) -> tuple[Decoded, Layout, Patient]:
     # Loading pydicom takes longer than analysing many pictures.
     from isthmus.models.inputs import dicom
     from isthmus.models.inputs.ultrasound.dicom_pixels import decode_dicom
@@ -44,7 +53,7 @@ def _read_dicom(path: Path) -> tuple[Decoded, Layout, Patient]:
     header = dicom.read_header(path)
     dicom.kind_of(header)
     with failing_as_damaged("DICOM file"):
-        return decode_dicom(path, header), layout_of(header), dicom.patient_of(header)
+        return decode_dicom(path, header, choose), layout_of(header), dicom.patient_of(header)
 
 
 def frame_of(picture: np.ndarray, *, index: int = 0, layout: Layout | None = None) -> Frame:
@@ -69,12 +78,7 @@ def frame_of(picture: np.ndarray, *, index: int = 0, layout: Layout | None = Non
 def _panes(grey: np.ndarray, layout: Layout) -> tuple[Pane, ...]:
     whole = Pane(box=Box(0, 0, grey.shape[1], grey.shape[0]), spacing=None)
     return tuple(
-        Pane(box=_placed(scan, inside=region.box), spacing=region.spacing)
+        Pane(box=scan.moved(*region.box[:2]), spacing=region.spacing)
         for region in layout.regions or [whole]
         for scan in find_scans(region.box.crop(grey))
     )
-
-
-def _placed(box: Box, *, inside: Box) -> Box:
-    x, y = inside.xmin, inside.ymin
-    return Box(box.xmin + x, box.ymin + y, box.xmax + x, box.ymax + y)

@@ -14,6 +14,7 @@ class Pane:
 
     box: Box
     spacing: PixelSpacing | None
+    scaled_by_physician: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

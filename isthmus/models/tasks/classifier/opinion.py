@@ -10,6 +10,7 @@ from isthmus.models.runtime import Model
 from isthmus.models.tasks.answering import RefusalError, calibrated_opinion
 from isthmus.models.tasks.classifier.preprocessing import CLASSIFIER, View
 from isthmus.models.tasks.classifier.voting import average_probabilities, member_logits
+from isthmus.models.tasks.nodule.corrections import UltrasoundOptions, corrected
 from isthmus.models.tasks.nodule.finding import box_around, find_regions
 from isthmus.models.tasks.nodule.survey import survey
 
@@ -21,7 +22,9 @@ class NothingFoundError(RefusalError):
     """The question is about a nodule, and the finder saw none."""
 
 
-def classify(ultrasound: Ultrasound, model: Model, *, gated: bool = True) -> Opinion:
+def classify(
+    ultrasound: Ultrasound, model: Model, *, gated: bool = True, corrections: UltrasoundOptions | None = None
+) -> Opinion:
     """Averages over the scans that the gate lets through; for a subtype, over those that show a nodule."""
     manifest, aspect = model.bundle.manifest, ultrasound.pixel_aspect
     view = View.model_validate(manifest.preprocessing[CLASSIFIER])
@@ -30,7 +33,7 @@ def classify(ultrasound: Ultrasound, model: Model, *, gated: bool = True) -> Opi
         raise RefusalError(surveyed.refusal)
 
     votes = []
-    for scan in (scan for frame in surveyed.frames for scan in frame):
+    for scan in (scan for frame in corrected(surveyed, corrections).frames for scan in frame):
         if scan.found or manifest.task == GLAND_PATTERN:
             pixels = scan.frame.panes[scan.pane].box.crop(scan.frame.grey)
             nodule = box_around(scan.found[0].outline, pixels.shape[::-1]) if scan.found else None

@@ -29,15 +29,19 @@ def view_of(manifest: Manifest) -> View | None:
     return View.model_validate(manifest.preprocessing[CLASSIFIER]) if CLASSIFIER in manifest.preprocessing else None
 
 
+def nodule_window(nodule: Box, view: View, pixel_aspect: float) -> Box:
+    side = view.crop_scale * max(nodule.width, nodule.height * pixel_aspect)
+    width, height = round(side), max(round(side / pixel_aspect), 1)
+    xmin, ymin = (nodule.xmin + nodule.xmax - width) // 2, (nodule.ymin + nodule.ymax - height) // 2
+    return Box(xmin, ymin, xmin + width, ymin + height)
+
+
 def square_picture(scan: np.ndarray, nodule: Box | None, view: View, pixel_aspect: float) -> np.ndarray:
     """The whole scan squeezed into a square, or the true square around the nodule."""
     if view.subject == "nodule":
         if nodule is None:
             raise ValueError("A view of the nodule needs its box.")
-        side = view.crop_scale * max(nodule.width, nodule.height * pixel_aspect)
-        width, height = round(side), max(round(side / pixel_aspect), 1)
-        xmin, ymin = (nodule.xmin + nodule.xmax - width) // 2, (nodule.ymin + nodule.ymax - height) // 2
-        scan = cut_out(scan, Box(xmin, ymin, xmin + width, ymin + height))
+        scan = cut_out(scan, nodule_window(nodule, view, pixel_aspect))
     return resize(scan, view.size, view.size)
 
 

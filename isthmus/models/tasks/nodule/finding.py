@@ -31,6 +31,7 @@ class Found:
     outline: np.ndarray  # (points, 2): x and y as shares of the scan's width and height.
     score: float
     logits: dict[str, float]  # Of "malignant", by member.
+    drawn: bool = False  # By a physician; then the outline is their box.
 
 
 def _sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -69,33 +70,54 @@ def _regions(nodule: np.ndarray, malignant: np.ndarray, settings: NoduleSettings
     return [region for region, least in zip(regions, needed, strict=False) if region.score >= least]
 
 
-def find_regions(scan: np.ndarray, pixel_aspect: float, model: Model, *, gated: bool) -> list[Found] | None:
-    """Likeliest first. None if the gate does not take the scan for a thyroid's."""
+def _run_finder(scan: np.ndarray, pixel_aspect: float, model: Model) -> tuple[np.ndarray, np.ndarray, float]:
+    """Over the scan, the probability of a nodule and the logit of "malignant"; then the gate's probability."""
     settings = NoduleSettings.model_validate(model.bundle.manifest.preprocessing)
     scan = working_scan(scan, settings, pixel_aspect)
     maps, thyroid = model.networks[FINDER](network_input(scan, settings.finder_size)[None])
-    if gated and _sigmoid(thyroid[0]) < settings.thyroid_from:
-        return None
-
     size = scan.shape[1], scan.shape[0]
     width, height = np.maximum(np.round(np.multiply(size, min(np.divide(settings.finder_size, size)))), 1)
     nodule, malignant = (
         cv2.resize(each, None, fx=MAP_STRIDE, fy=MAP_STRIDE)[: int(height), : int(width)] for each in maps[0]
     )
-    return _regions(_sigmoid(nodule), malignant, settings)
+    return _sigmoid(nodule), malignant, float(_sigmoid(thyroid[0]))
+
+
+def find_regions(scan: np.ndarray, pixel_aspect: float, model: Model, *, gated: bool) -> list[Found] | None:
+    """Likeliest first. None if the gate does not take the scan for a thyroid's."""
+    settings = NoduleSettings.model_validate(model.bundle.manifest.preprocessing)
+    nodule, malignant, thyroid = _run_finder(scan, pixel_aspect, model)
+    return None if gated and thyroid < settings.thyroid_from else _regions(nodule, malignant, settings)
+
+
+def classifier_logits(outline: np.ndarray, scan: np.ndarray, pixel_aspect: float, model: Model) -> dict[str, float]:
+    """The votes of every member but the finder."""
+    manifest = model.bundle.manifest
+    if view := view_of(manifest):
+        by_member = member_logits(scan, box_around(outline, scan.shape[::-1]), pixel_aspect, view, model)
+        return {member: float(malignant - benign) for member, (benign, malignant) in by_member.items()}
+    settings = NoduleSettings.model_validate(manifest.preprocessing)
+    scan = working_scan(scan, settings, pixel_aspect)
+    crop = cut_out(scan, crop_window(box_around(outline, scan.shape[::-1]), scan.shape, settings))
+    (logit,) = model.networks[CLOSE_UP](network_input(crop, settings.crop_size)[None])
+    return {CLOSE_UP: float(logit[0])}
 
 
 def _votes(region: Found, scan: np.ndarray, pixel_aspect: float, model: Model) -> dict[str, float]:
     """In a model of a published method, the finder has no vote."""
-    manifest = model.bundle.manifest
-    if view := view_of(manifest):
-        by_member = member_logits(scan, box_around(region.outline, scan.shape[::-1]), pixel_aspect, view, model)
-        return {member: float(malignant - benign) for member, (benign, malignant) in by_member.items()}
-    settings = NoduleSettings.model_validate(manifest.preprocessing)
-    scan = working_scan(scan, settings, pixel_aspect)
-    crop = cut_out(scan, crop_window(box_around(region.outline, scan.shape[::-1]), scan.shape, settings))
-    (logit,) = model.networks[CLOSE_UP](network_input(crop, settings.crop_size)[None])
-    return region.logits | {CLOSE_UP: float(logit[0])}
+    finders = {} if view_of(model.bundle.manifest) else region.logits
+    return finders | classifier_logits(region.outline, scan, pixel_aspect, model)
+
+
+def vote_on_drawn(region: Found, scan: np.ndarray, pixel_aspect: float, model: Model) -> Found:
+    """The finder votes with its mean over the ellipse in the box, whether or not it sees a nodule there."""
+    nodule, malignant, _ = _run_finder(scan, pixel_aspect, model)
+    corners = region.outline * nodule.shape[::-1]
+    (x, y), (across, down) = corners.mean(axis=0), np.maximum(np.ptp(corners, axis=0) / 2, 1)
+    rows, columns = np.indices(nodule.shape) + 0.5
+    inside = np.hypot((columns - x) / across, (rows - y) / down) <= 1
+    region = replace(region, score=float(nodule[inside].mean()), logits={FINDER: float(malignant[inside].mean())})
+    return replace(region, logits=_votes(region, scan, pixel_aspect, model))
 
 
 def find_nodules(scan: np.ndarray, pixel_aspect: float, model: Model, *, gated: bool) -> list[Found] | None:

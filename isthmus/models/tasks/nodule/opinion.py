@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 
 from isthmus.models.bundle import Manifest
-from isthmus.models.geometry import Box
 from isthmus.models.inputs.ultrasound.values import Frame, Ultrasound
 from isthmus.models.results import Nodule
 from isthmus.models.runtime import Model
-from isthmus.models.tasks.nodule.finding import Found, box_around, ensemble_logit, find_nodules
-from isthmus.models.tasks.nodule.survey import survey
+from isthmus.models.tasks.nodule.corrections import UltrasoundOptions, corrected
+from isthmus.models.tasks.nodule.finding import Found, box_around, ensemble_logit, find_nodules, vote_on_drawn
+from isthmus.models.tasks.nodule.survey import Scan, survey
 
 
 @dataclass(frozen=True)
@@ -51,14 +51,16 @@ def _opinion(logits: Mapping[str, float], manifest: Manifest) -> dict[str, Any]:
 def _nodule(placed: _Placed, manifest: Manifest) -> Nodule:
     pane = placed.frame.panes[placed.pane]
     size, corner = (pane.box.width, pane.box.height), pane.box[:2]
-    box = Box(*np.add(box_around(placed.found.outline, size), corner * 2).tolist())
+    box = box_around(placed.found.outline, size).moved(*corner)
     points = (placed.found.outline * size + corner).astype(np.float32)
     outline = cv2.approxPolyDP(points, max(size) / 400, closed=True)[:, 0].round().astype(int)
     return Nodule(
         frame=placed.frame.index,
         pane=placed.pane,
         box=box,
-        outline=outline.tolist(),
+        outline=box.corners if placed.found.drawn else outline.tolist(),
+        drawn=placed.found.drawn,
+        scale_by_physician=pane.scaled_by_physician,
         score=placed.found.score,
         size_mm=pane.spacing and (box.width * pane.spacing.x_mm, box.height * pane.spacing.y_mm),
         **_opinion(placed.found.logits, manifest),
@@ -73,10 +75,21 @@ def _overall_logits(frames: Sequence[Sequence[_Placed]], manifest: Manifest) -> 
     return {member: fmean(logits[member] for logits in leading) for member in leading[0]}
 
 
-def judge(ultrasound: Ultrasound, model: Model, *, gated: bool = True) -> Judgement:
+def _voted(scan: Scan, found: Found, pixel_aspect: float, model: Model) -> _Placed:
+    if found.drawn:
+        found = vote_on_drawn(found, scan.frame.panes[scan.pane].box.crop(scan.frame.grey), pixel_aspect, model)
+    return _Placed(scan.frame, scan.pane, found)
+
+
+def judge(
+    ultrasound: Ultrasound, model: Model, *, gated: bool = True, corrections: UltrasoundOptions | None = None
+) -> Judgement:
     manifest = model.bundle.manifest
     surveyed = survey(ultrasound, manifest, partial(find_nodules, model=model, gated=gated))
-    placed = ([_Placed(s.frame, s.pane, each) for s in scans for each in s.found] for scans in surveyed.frames)
+    placed = (
+        [_voted(scan, each, ultrasound.pixel_aspect, model) for scan in scans for each in scan.found]
+        for scans in corrected(surveyed, corrections).frames
+    )
     frames = [frame for frame in placed if frame]
     nodules = [_nodule(each, manifest) for frame in frames for each in frame]
     return Judgement(
