@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from isthmus.app.followup.views import Appearance
 from isthmus.app.nodules.views import Picture
-from isthmus.app.pages.wording import millilitres
+from isthmus.app.wording import millilitres
 from isthmus.models.guidelines.growth import LEAST_VOLUME_RATIO
 from isthmus.models.guidelines.sizes import rounded_mm
 
 WIDTH, HEIGHT = 400, 130
 LABEL_WIDTH = 62
 FIELD_PER_NODULE = 2.0  # How much wider a close-up is than the largest nodule in it.
+LEAST_FIELD_MM = 25  # A small nodule is recognised by what lies around it.
 
 
 class Point(NamedTuple):
@@ -71,7 +72,7 @@ def field_mm(appearances: Sequence[Appearance]) -> float | None:
     sizes = [each.picture.size_mm for each in appearances if each.picture]
     if not sizes or not all(sizes):
         return None
-    return FIELD_PER_NODULE * max(max(size[0], size[1] * 4 / 3) for size in sizes if size)
+    return max(LEAST_FIELD_MM, *(FIELD_PER_NODULE * max(size[0], size[1] * 4 / 3) for size in sizes if size))
 
 
 def view_box(picture: Picture, width_mm: float | None) -> str:

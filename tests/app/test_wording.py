@@ -1,6 +1,6 @@
 import pytest
 
-from isthmus.app.pages.wording import of_hundred, percent
+from isthmus.app.wording import of_hundred, percent
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""The report of a case: drafted from the exam, edited, signed, and added to."""

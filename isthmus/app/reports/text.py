@@ -1,0 +1,44 @@
+"""A report as plain text, to paste into a patient record."""
+
+from collections.abc import Iterator
+
+from isthmus.app.reports.views import RESEARCH_USE, ModelEvidence, Report, Section
+
+
+def caution(section: Section) -> list[str]:
+    """Goes with an outdated text wherever that is printed."""
+    if not section.outdated:
+        return []
+    return [
+        "CHECK: the findings have changed since this text was written.",
+        *(f"Was: {line}" for line in section.outdated.before),
+        *(f"Now: {line}" for line in section.outdated.now),
+    ]
+
+
+def as_text(report: Report) -> str:
+    return "\n\n".join("\n".join(block) for block in _blocks(report)) + "\n"
+
+
+def _blocks(report: Report) -> Iterator[list[str]]:
+    yield [report.title.upper(), report.standing, RESEARCH_USE, *report.warnings]
+    yield [*(f"{name}: {value}" for name, value in report.particulars()), f"Case: {report.case_id}"]
+    for number, addendum in enumerate(report.addenda, 1):
+        yield [f"ADDENDUM {number}", addendum.text, f"Signed {addendum.moment} by {addendum.signer_name}"]
+    for section in report.sections:
+        if section.text or section.outdated:
+            yield [section.title.upper(), *filter(None, [section.text]), *caution(section)]
+    if report.signature:
+        yield [f"Signed {report.signature.moment} by {report.signature.signer_name}"]
+    for statement in report.statements:
+        if statement.lines:
+            yield [statement.title.upper(), *statement.lines]
+    yield from map(_evidence, report.evidence)
+
+
+def _evidence(model: ModelEvidence) -> list[str]:
+    lines = [f"EVIDENCE: {model.title}, model {model.version} (checksum {model.checksum[:12]})", *model.lines]
+    (_, *sets), *rows = model.table
+    for place, name in enumerate(sets, 1):
+        lines += [name, *(f"- {row[0]}: {row[place]}" for row in rows)]
+    return lines

@@ -1,0 +1,127 @@
+import io
+import unicodedata
+
+import numpy as np
+import pytest
+from pypdf import PdfReader
+from pypdf.generic import ContentStream
+
+from isthmus.app.cases.creation import create_sample_case
+from isthmus.app.registry.prevalence import set_prevalence
+from isthmus.models.simulation.mri import write_mri_exam
+from isthmus.models.simulation.slides import simulate_field, write_whole_slide
+from tests.models.inputs.samples import encoded
+from tests.support.cases import CASES, PHYSICIAN, finished, picture
+from tests.support.patients import describe_nodule, refile, upload
+from tests.support.reports import add_addendum, pdf_of, report_of, sign, words_in, write
+
+LABS = {"age_years": 50, "tsh": "0.01 mIU/L"}
+
+
+@pytest.fixture
+def physician(client, bearer):
+    client.headers.update(bearer("physician"))
+    return client
+
+
+def pages_of(pdf):
+    return PdfReader(io.BytesIO(pdf)).pages
+
+
+def pictures_in(pdf):
+    return sum(len(page.images) for page in pages_of(pdf))
+
+
+def glyphs_in(pdf):
+    """Those of the first page, from the left, by their numbers in the embedded fonts. 0 is the box for a lacking one."""
+    page = pages_of(pdf)[0]
+    shown = [
+        part.original_bytes
+        for operands, operator in ContentStream(page.get_contents(), page.pdf).operations
+        if operator in (b"Tj", b"TJ")
+        for part in (operands[0] if operator == b"TJ" else operands)
+        if hasattr(part, "original_bytes")
+    ]
+    return np.frombuffer(b"".join(shown), ">u2").tolist()
+
+
+def named(client, name):
+    return pdf_of(client, upload(client, b"no picture", patient={"name": name}, wait=60))
+
+
+def test_it_is_preliminary_until_signed_and_then_never_changes(physician, service):
+    case = finished(physician, {"id": create_sample_case(service, PHYSICIAN)})
+    describe_nodule(physician, case, 1, 16, 12, 9)
+    for page in pages_of(pdf_of(physician, case)):
+        words = " ".join(page.extract_text().split())
+        assert ("Preliminary" in words, "SIMULATED" in words, "not a cleared medical device" in words) == (True,) * 3
+
+    report = sign(physician, report_of(physician, case)).json()
+    pdf = pdf_of(physician, case)
+    words = words_in(pdf)
+    assert "Preliminary" not in words
+    for expected in ("by physician-0", "FNA of nodule 1 (TR4, 16.0 mm)", "Model nodule-1", "Area under the ROC curve"):
+        assert expected in words
+    assert pictures_in(pdf) == 1
+
+    set_prevalence(service, "nodule", 0.5)
+    assert pdf_of(physician, case) == pdf
+    add_addendum(physician, report, "Seen again.").raise_for_status()
+    assert "Addendum 1 Seen again." in words_in(pdf_of(physician, case))
+
+
+def test_a_client_gets_one_for_every_kind_of_input(api, tmp_path):
+    def pdf(*contents, **fields):
+        return pdf_of(api, upload(api, *contents, wait=90, **fields))
+
+    assert "unreadable, so there is no opinion" in words_in(pdf(b"no picture"))
+    assert "refused, so there is no opinion" in words_in(pdf(encoded(np.zeros((300, 400), np.uint8))))
+    assert "0.01 mIU/L, low" in words_in(pdf(labs=LABS))
+    assert "File 2, assigned to no nodule" in words_in(pdf(picture(), picture()))
+    child = words_in(pdf(picture(), patient={"age_years": 9}))
+    assert ("guidelines are for adults" in child, "probability of malignancy" in child) == (True, False)
+
+    write_whole_slide(tmp_path / "slide.tiff", simulate_field(1, papillary=True))
+    slide = pdf((tmp_path / "slide.tiff").read_bytes())
+    assert ("whole slide" in words_in(slide), pictures_in(slide)) == (True, 1)
+
+    files = [("files", (each.name, each.read_bytes())) for each in write_mri_exam(tmp_path, 1, malignant=True)]
+    mri = pdf_of(api, api.post(CASES, params={"wait": 90}, files=files).json())
+    assert ("ADC" in words_in(mri), pictures_in(mri) > 0) == (True, True)
+
+
+def test_every_letter_of_a_name_has_a_glyph_and_can_be_copied(api):
+    names = [
+        "Łucja Dvořák-Öztürk",
+        unicodedata.normalize("NFD", "Nguyễn Thị Hường"),
+        "Ελένη",
+        "Қайрат Їжак",
+        "髙橋 张伟 김민준",
+    ]
+    pdf = named(api, " ".join([*names, "Հայկ გიორგი สมชาย प्रिया সুমন முருகன் పద్మ សុខា שרה گلناز"]))
+    assert 0 not in glyphs_in(pdf)
+    for name in names:
+        assert unicodedata.normalize("NFC", name).replace(" ", "") in words_in(pdf).replace(" ", "")
+    assert 0 in glyphs_in(named(api, "\N{CUNEIFORM SIGN A}"))
+
+
+def test_arabic_is_joined_and_hebrew_runs_from_the_right(physician):
+    case = upload(physician, b"no picture", wait=60)
+
+    def glyphs(name):
+        refile(physician, case, name=name).raise_for_status()
+        return glyphs_in(pdf_of(physician, case))
+
+    # One letter has a form for the start of a word, another for the middle and a third for the end.
+    assert len(set(glyphs("\N{ARABIC LETTER AIN}" * 3))) == len(set(glyphs("\N{ARABIC LETTER AIN}"))) + 2
+    # Glyphs are numbered as they appear, so these two differ only in the middle of the name.
+    pair_last, pair_first = glyphs("אבב"), glyphs("בבא")
+    middle = next(place for place, each in enumerate(pair_last) if each != pair_first[place])
+    assert pair_last[middle - 1] == pair_last[middle] != pair_last[middle + 1]
+
+
+def test_what_users_type_is_never_markup(physician):
+    markup = '#panic("x") #read("/etc") *a* _b_ $c$ <d> @e // \\ ] `'
+    case = upload(physician, b"no picture", patient={"name": markup}, wait=60)
+    write(physician, report_of(physician, case), {"impression": markup}).raise_for_status()
+    assert words_in(pdf_of(physician, case)).count(markup) == 2
