@@ -75,7 +75,7 @@ def test_quick_clicks_are_all_saved_and_the_picture_and_the_advice_stay_in_sight
     for viewport in (LAPTOP, TABLET):
         page.set_viewport_size(viewport)
         radio(page, "Smooth").evaluate("each => each.scrollIntoView({block: 'end'})")
-        expect(page.locator(".outline")).to_be_in_viewport(ratio=0.99)
+        expect(page.locator(".stage")).to_be_in_viewport(ratio=0.99)
         expect(page.locator(".categories")).to_be_in_viewport(ratio=0.99)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
