@@ -123,7 +123,7 @@ def test_a_file_name_stays_text_and_out_of_the_title(browser, case_with):
 
 
 def test_the_list_leads_to_older_cases(browser, idle_service, monkeypatch):
-    monkeypatch.setattr(cases, "CASES_PER_PAGE", 1)
+    monkeypatch.setattr(worklist, "CASES_PER_PAGE", 1)
     for name in ("older.png", "newer.png"):
         store_case(idle_service, name)
 
