@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from isthmus.app import wording
-from isthmus.app.pages import cases, charts
+from isthmus.app.pages import charts, worklist
 from isthmus.app.registry.prevalence import set_prevalence
 from isthmus.app.registry.versions import active_bundles, add_version
 from isthmus.models.bundle import seal
