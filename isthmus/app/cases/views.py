@@ -41,7 +41,7 @@ class CaseHeader(BaseModel):
     status: JobState
     created_at: datetime
     created_by: str
-    simulated: bool = Field(description="True for the sample case, which shows no patient")
+    simulated: bool = Field(description="True for the sample case and the demo's cases, which show no patient")
     state: ReviewState
     opinions_hidden: bool = Field(False, description="Withheld from this physician until they enter their own read")
     hold: Hold | None = Field(

@@ -25,7 +25,9 @@ def reschedule(site: Site, session: Session, caller: Caller, whose: Case | Patie
     )
     signed = session.scalars(select(Case).where(scope, Case.state == "signed", IS_ULTRASOUND_EXAM))
     newest = max(signed, key=in_time, default=None)
-    if not newest or (newest.simulated and not site.is_demo) or session.get(FollowUp, newest.id):
+    if not newest or (newest.simulated and not site.is_demo):
+        return
+    if session.get(FollowUp, newest.id) is not None:  # A physician has closed it.
         return
     due = [
         (scan.due_on, f"Nodule {each.number}: {scan.reason}")

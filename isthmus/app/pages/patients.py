@@ -87,5 +87,7 @@ def _filing_page(
     if case.hold in ("mixed", "split"):
         return see(f"/cases/{case_id}")
     known = dict(case.identity or {}) | dict(case.patient or {})
+    if known.get("birth_date"):
+        known["age_years"] = None  # It would outlive a correction of either date.
     known["exam_date"] = None if case.exam_date_assumed else case.exam_date
     return render(request, "patients/filing.html", problem=problem, case=case, filing=filing, values=typed or known)

@@ -55,7 +55,7 @@ def file_case(service: Service, caller: Caller, case_id: str, revision: int, fil
             raise Problem(409, "A simulated case shows no patient, so it cannot be filed under one.")
         if not patient or patient.id != case.patient_id:
             release(register, caller, case)
-        case.patient_id, case.hold = patient and patient.id, None
+        case.patient_id, case.hold = patient.id if patient else None, None
         # What the patient's own row holds would go stale here when that is corrected.
         case.identity = stored(Identity(age_years=filing.age_years) if patient else _without_date(filing.identity))
         if filing.exam_date:

@@ -20,7 +20,7 @@ from isthmus.app.registry.versions import read_active_bundles
 from isthmus.app.service import Service
 from isthmus.app.worklist.search import index_case
 from isthmus.models.bundle import Manifest
-from isthmus.models.inputs.identity import Identity, key_of
+from isthmus.models.inputs.identity import Identity, contradiction, key_of
 from isthmus.models.tasks.intended_use import outside_intended_use
 
 
@@ -78,11 +78,17 @@ class Register:
 
     def derive(self, case: Case, inputs: Sequence[Input]) -> None:
         """Set a case's age and search terms from its identity, its patient and its files."""
-        own = [identity_on(self.session, case)]
+        own = identity_on(self.session, case)
         in_files = list(dict.fromkeys(map(stated, inputs)))
-        case.age_years = age_at(case.exam_date, own if case.hold in ("mixed", "split") else own + in_files)
+        # A file that shows someone else says nothing of this patient's age. Its own job still goes by it.
+        if case.hold in ("mixed", "split"):
+            of_patient = []
+        else:
+            of_patient = [each for each in in_files if case.hold or not (own.birth_date and contradiction(own, each))]
+        case.age_years = age_at(case.exam_date, [own, *of_patient])
         # Once a case is filed, a wrong name in its files must not list it among that person's cases.
-        index_case(self.session, case, own if case.patient_id else own + in_files, file_name=inputs[0].name)
+        named = [] if case.hold == "split" else [own] if case.patient_id else [own, *in_files]
+        index_case(self.session, case, named, file_name=inputs[0].name)
 
     def refresh(self, case: Case) -> None:
         """The same after a change. A child's numbers then go, and those of a supposed child come back."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import ColumnElement, Row, Select, exists, func, literal, or_, select, tuple_
+from sqlalchemy import Boolean, ColumnElement, Row, Select, bindparam, exists, func, literal, or_, select, tuple_
 from sqlalchemy.orm import Session, aliased
 
 from isthmus.app.accounts.callers import Caller
@@ -43,7 +43,7 @@ class Selection(Filters):
 
 
 class Counts(BaseModel):
-    """Of the work that waits, without simulated cases. Counting stops at 100."""
+    """Of the work that waits, without simulated cases unless this is a demo. Counting stops at 100."""
 
     new: int
     in_review: int
@@ -139,7 +139,8 @@ def summaries(session: Session, caller: Caller, case_ids: Sequence[str]) -> list
 
 
 def _count(*conditions: ColumnElement[bool]) -> ColumnElement[int]:
-    some = select(Case.id).where(*conditions, ~Case.simulated, _NOT_SPLIT).order_by(Case.created_at.desc())
+    counted = or_(~Case.simulated, bindparam("demo", type_=Boolean))
+    some = select(Case.id).where(*conditions, counted, _NOT_SPLIT).order_by(Case.created_at.desc())
     return select(func.count()).select_from(some.limit(MOST_COUNTED).subquery()).scalar_subquery()
 
 
@@ -148,5 +149,5 @@ _COUNTS = select(_count(Case.state == "new"), _count(Case.state == "in_review"),
 
 def count_waiting(site: Site) -> Counts:
     with site.database.read() as session:
-        new, in_review, needs_filing = session.execute(_COUNTS).one()
+        new, in_review, needs_filing = session.execute(_COUNTS, {"demo": site.is_demo}).one()
     return Counts(new=new, in_review=in_review, needs_filing=needs_filing)

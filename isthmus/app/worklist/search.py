@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from sqlalchemy import ColumnElement, Select, and_, delete, exists, insert, or_, select
+from sqlalchemy import ColumnElement, Select, and_, delete, insert, or_, select
 from sqlalchemy.orm import Session, aliased
 
 from isthmus.app.cases.tables import Case
@@ -39,16 +39,23 @@ def index_case(session: Session, case: Case, identities: Iterable[Identity], *, 
     )
 
 
-def matching(text: str) -> Select:
-    """The time and id of each case that has all the words. The longest word leads, as the likeliest to be rare."""
+def words_to_find(text: str) -> list[str]:
+    """The longest first, as the likeliest to be rare."""
     words = sorted({word[:TERM_LENGTH] for word in words_of(text)}, key=lambda word: (-len(word), word))
     if not 0 < len(words) <= MAX_WORDS:
         raise Problem(422, f"Search with 1 to {MAX_WORDS} words: a name, a patient ID or a case ID.")
-    query = select(SearchTerm.created_at, SearchTerm.case_id).where(_has(SearchTerm, words[0])).distinct()
-    for word in words[1:]:
-        other = aliased(SearchTerm)
-        query = query.where(exists().where(other.case_id == SearchTerm.case_id, _has(other, word)))
-    return query
+    return words
+
+
+def cases_with(word: str) -> Select:
+    """The time and id of each."""
+    return select(SearchTerm.created_at, SearchTerm.case_id).where(_has(SearchTerm, word)).distinct()
+
+
+def has_word(case_id: ColumnElement[str], word: str) -> ColumnElement[bool]:
+    """A scalar subquery, since PostgreSQL would turn EXISTS into a join that reads every case with the word."""
+    term = aliased(SearchTerm)
+    return select(term.case_id).where(term.case_id == case_id, _has(term, word)).limit(1).scalar_subquery().is_not(None)
 
 
 def _has(row: type[SearchTerm], word: str) -> ColumnElement[bool]:

@@ -22,7 +22,7 @@ def upgrade() -> None:
         sa.Column("hold", sa.String(16)),
         sa.Column("split_from", sa.String(32), sa.ForeignKey("cases.id", ondelete="SET NULL"), index=True),
         sa.Column("identity", sa.JSON),
-        sa.Column("exam_date", sa.Date, nullable=False, index=True),
+        sa.Column("exam_date", sa.Date, nullable=False),
         sa.Column("exam_date_assumed", sa.Boolean, nullable=False),
         sa.Column("age_years", sa.Double),
         sa.Column("created_at", sa.DateTime, nullable=False),
@@ -30,6 +30,7 @@ def upgrade() -> None:
         sa.Index(None, "created_at", "id"),
         sa.Index(None, "owner_id", "created_at", "id"),
         sa.Index(None, "state", "created_at", "id"),
+        sa.Index(None, "exam_date", "created_at"),
         sa.Index(None, "hold", "created_at", "id"),
     )
     op.create_table(

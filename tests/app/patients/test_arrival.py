@@ -43,14 +43,14 @@ def test_a_quick_case_and_an_anonymised_one_are_filed_under_nobody(desk):
 
 def test_the_same_id_with_another_birth_date_waits_for_a_physician(desk):
     known = upload(desk, header(**ANNA))["patient"]
-    case = upload(desk, header(**ANNA | {"PatientBirthDate": "19850101"}))
+    case = upload(desk, header(**ANNA | {"PatientBirthDate": "19850101"}, StudyDate="20200501"))
 
     assert (case["patient"], case["hold"]) == (None, "conflict")
     assert desk.get(f"{EXAMS}/{case['id']}/filing").json()["candidates"] == [known]
     with pytest.raises(Problem, match="not settled whose"):
         sign(desk, case)
     settled = refile(desk, case, patient_id=known["id"]).json()
-    assert (settled["patient"], settled["hold"]) == (known, None)
+    assert (settled["patient"], settled["hold"], settled["age_years"]) == (known, None, 50)
 
 
 def test_a_typed_identity_files_a_picture_but_never_overrules_a_header(desk):

@@ -35,7 +35,9 @@ def test_a_search_needs_a_few_words(desk, text):
 
 
 @on_both_databases
-def test_a_search_pages_without_repeats_and_logs_nothing(desk, caplog):
+@pytest.mark.parametrize("recent_cases", [2, 1000])
+def test_a_search_pages_without_repeats_and_logs_nothing(desk, caplog, monkeypatch, recent_cases):
+    monkeypatch.setattr("isthmus.app.worklist.listing.RECENT_CASES", recent_cases)
     caplog.set_level(logging.INFO)
     sent = [upload(desk, header(PatientID=f"P{n}", PatientName="Annan^Anna"))["id"] for n in range(5)]
     found, cursor = [], None
