@@ -9,10 +9,12 @@ from isthmus.app.nodules.diagram import diagram_svg
 from isthmus.app.nodules.views import NoduleView, ViewOfNodule
 from isthmus.app.reports.opinions import name_of
 from isthmus.app.reports.views import Figure, KeyImage
+from isthmus.models.modalities.mri_result import KEY_SLICE, MriResult
 from isthmus.models.modalities.slide_result import SlideResult
 from isthmus.models.results import UltrasoundResult
 
 MOST_OTHER_IMAGES = 6  # Besides those of the nodules.
+_SIDES = {"R": "right", "L": "left", "A": "front", "P": "back", "H": "head", "F": "foot end"}
 
 
 def key_images(case: CaseView, exam: ExamView) -> list[KeyImage]:
@@ -55,15 +57,24 @@ def _of_view(view: ViewOfNodule, name: str) -> Iterator[KeyImage]:
 
 def _whole(case: CaseView, *, with_frames: bool) -> Iterator[KeyImage]:
     for file, each in enumerate(case.inputs, 1):
+        caption = f"File {file}."
         match each.result:
             case UltrasoundResult(judged_frames=[frame, *_], pixel_aspect=stretch) if with_frames:
                 name, (width, height) = frame.picture, frame.size
             case SlideResult(picture=str(name), bounds=bounds) if bounds:
                 width, height, stretch = bounds.width, bounds.height, 1
+            case MriResult(view=view, series=series) if view:
+                (_, height, width), (across_mm, down_mm, _) = series[view.series].shape, series[view.series].voxel_mm
+                name, stretch = KEY_SLICE, down_mm / across_mm
+                caption = (
+                    f"File {file}, {view.layers[0].name}, slice {view.first_slice + 1}"
+                    f"{', with the marked nodule' * bool(view.mark)}. "
+                    f"The patient's {_SIDES[view.edges[0]]} is on the left."
+                )
             case _:
                 continue
         yield KeyImage(
-            caption=f"File {file}.",
+            caption=caption,
             result_id=each.result_id,
             name=name,
             size=(width, height),

@@ -19,7 +19,7 @@ TEMPLATE = Path(__file__).parents[2] / "frontend" / "templates" / "reports" / "r
 # By family, in the order in which a letter is looked for. The last two come with Typst.
 FONT_PACKAGES = {
     "Noto Sans": "fontpkg_noto_sans",
-    "Noto Sans Arabic": "fontpkg_noto_sans_arabic",
+    "IBM Plex Sans Arabic": "fontpkg_ibm_plex_sans_arabic",
     "Noto Sans CJK JP": "noto_cjk_sans_jp_regular",
     "Noto Sans Thai": "fontpkg_noto_sans_thai",
     "Noto Sans Khmer": "fontpkg_noto_sans_khmer",
@@ -29,6 +29,8 @@ FONT_PACKAGES = {
     "Libertinus Serif": None,
     "DejaVu Sans Mono": None,
 }
+_LONG_WORD = re.compile(r"[!-\u02ff\u0370-\u052f]{50}(?=\S)")  # Such as a file's name. It would run off the page.
+_SHAPED_SCRIPTS = re.compile(r"[\u0590-\u1cff]")  # From Hebrew to those of India and South-East Asia.
 _LISTS_OF_FACTS = ("nodule", "labs")
 _LABELLED = re.compile(r"([^:.]{1,26}): (.+)")
 
@@ -56,7 +58,7 @@ def as_pdf(site: Site, caller: Caller, report: Report) -> bytes:
                 "key": each.key,
                 "title": each.title,
                 "lines": _lines(each.text, labelled=each.key.startswith(_LISTS_OF_FACTS)),
-                "caution": caution(each),
+                "caution": _lines(*caution(each)),
             }
             for each in report.sections
             if each.text or each.outdated
@@ -89,7 +91,8 @@ def _signed(signature: Signature) -> dict[str, object]:
 def _run(text: str) -> dict[str, object]:
     """Its first letter gives its direction, as with dir="auto" in a page."""
     first = next((kind for kind in map(unicodedata.bidirectional, text) if kind in ("L", "R", "AL")), "L")
-    return {"text": unicodedata.normalize("NFC", text), "rtl": first != "L"}
+    breakable = _LONG_WORD.sub("\\g<0>\N{ZERO WIDTH SPACE}", unicodedata.normalize("NFC", text))
+    return {"text": breakable, "rtl": first != "L", "shaped": bool(_SHAPED_SCRIPTS.search(text))}
 
 
 def _lines(*texts: str, labelled: bool = False) -> list[dict[str, object]]:

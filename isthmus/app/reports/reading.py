@@ -24,7 +24,7 @@ from isthmus.app.reports.images import diagram_of, key_images
 from isthmus.app.reports.opinions import what_models_said, what_was_sent
 from isthmus.app.reports.tables import EditedText, SignedReport, StoredAddendum
 from isthmus.app.reports.views import Addendum, Content, Outdated, Report, Section, Signature, Statement
-from isthmus.app.site import Site
+from isthmus.app.site import DEMO_NOTICE, Site
 from isthmus.app.worklist.states import HOLD_REASONS
 from isthmus.models.inputs.source import ULTRASOUND
 from isthmus.models.results import UltrasoundResult
@@ -89,6 +89,7 @@ def _draft(site: Site, session: Session, caller: Caller, case: Case, results: Ca
     said, prevalence = what_models_said(results, exam), read_prevalence(session)
     bundles = [bundle_of(site, version) for version in said.marks]
     marks = _simulation_marks(results, [each.manifest.version for each in bundles if each.manifest.simulated])
+    marks = [DEMO_NOTICE] * site.is_demo + marks
     return Content(
         title="Thyroid ultrasound report"
         if {each.kind for each in results.results} == {ULTRASOUND}

@@ -11,6 +11,8 @@ from isthmus.models.inputs.mri.values import SeriesKind
 from isthmus.models.request import Options
 from isthmus.models.results import Frozen, Inspection, Result
 
+KEY_SLICE = "key-slice.jpg"  # The stored picture of a view's first slice.
+
 SeriesIndex = Annotated[int, Field(ge=0, description="A place in the result's `series`, from 0")]
 
 

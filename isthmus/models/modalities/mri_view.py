@@ -4,6 +4,7 @@ import gzip
 from collections.abc import Iterator
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from isthmus.models.inputs.mri.diffusion import adc_maps
@@ -11,10 +12,11 @@ from isthmus.models.inputs.mri.grid import Grid
 from isthmus.models.inputs.mri.masks import Mask
 from isthmus.models.inputs.mri.selection import Selection
 from isthmus.models.inputs.mri.values import Exam
-from isthmus.models.modalities.mri_result import Layer, View
+from isthmus.models.modalities.mri_result import KEY_SLICE, Layer, View
 
 ADC_UNIT = "× 10⁻³ mm²/s"
 ADC_WINDOW = (0.0, 3.5)  # Free water at body temperature lies near 3.
+KEY_SLICE_PIXELS = 768
 _STEPS = 2**16 - 2
 
 
@@ -56,15 +58,30 @@ def _side(direction: np.ndarray) -> str:
     return ("RL", "AP", "FH")[axis][int(direction[axis] > 0)]
 
 
+def _write_key_slice(path: Path, view: Grid, layer: Layer, values: np.ndarray, marked: np.ndarray) -> None:
+    """With square pixels and the mark's outline, for the report."""
+    extent_mm = (np.array(view.shape) * view.step_mm)[:0:-1]
+    size = [max(1, round(each)) for each in extent_mm / extent_mm.max() * KEY_SLICE_PIXELS]
+    grey = np.nan_to_num((values - layer.level) / layer.window + 0.5).clip(0, 1) * 255
+    picture = cv2.cvtColor(cv2.resize(grey.astype(np.uint8), size), cv2.COLOR_GRAY2BGR)
+    inside = cv2.resize(marked, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    outlines, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    cv2.drawContours(picture, outlines, -1, (240, 224, 95), 2)
+    path.write_bytes(cv2.imencode(".jpg", picture)[1].tobytes())
+
+
 def draw_view(exam: Exam, selection: Selection, mask: Mask | None, folder: Path) -> View:
     view = selection.shown.grid
     layers = [_write(folder / f"layer-{n}.bin", view, *each) for n, each in enumerate(_volumes(selection))]
     mark, first_slice = None, view.shape[0] // 2
+    marked = np.zeros(view.shape[1:], np.uint8)
     if mask:
         region, inside = mask.on(view)
         if inside.any():
             mark = _write(folder / "mark.bin", view, "Mark", view.cropped(region), inside.astype(np.float32))
             first_slice = region[0].start + int(inside.sum(axis=(1, 2)).argmax())
+            marked[region[1:]] = inside[first_slice - region[0].start]
+    _write_key_slice(folder / KEY_SLICE, view, layers[0], selection.shown.volumes[0][first_slice], marked)
     _, down, right = view.steps
     edges = "".join(map(_side, (-right, -down, right, down)))
     return View(

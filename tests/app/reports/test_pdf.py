@@ -1,4 +1,5 @@
 import io
+import json
 import unicodedata
 
 import numpy as np
@@ -8,6 +9,7 @@ from pypdf.generic import ContentStream
 
 from isthmus.app.cases.creation import create_sample_case
 from isthmus.app.registry.prevalence import set_prevalence
+from isthmus.app.reports.changes import MAX_TEXT_LENGTH
 from isthmus.models.simulation.mri import write_mri_exam
 from isthmus.models.simulation.slides import simulate_field, write_whole_slide
 from tests.models.inputs.samples import encoded
@@ -33,16 +35,20 @@ def pictures_in(pdf):
 
 
 def glyphs_in(pdf):
-    """Those of the first page, from the left, by their numbers in the embedded fonts. 0 is the box for a lacking one."""
-    page = pages_of(pdf)[0]
-    shown = [
-        part.original_bytes
-        for operands, operator in ContentStream(page.get_contents(), page.pdf).operations
-        if operator in (b"Tj", b"TJ")
-        for part in (operands[0] if operator == b"TJ" else operands)
-        if hasattr(part, "original_bytes")
-    ]
-    return np.frombuffer(b"".join(shown), ">u2").tolist()
+    """Those of the first page, from the left, as a font and a number in it. 0 is the empty box."""
+    page, glyphs = pages_of(pdf)[0], []
+    for operands, operator in ContentStream(page.get_contents(), page.pdf).operations:
+        if operator == b"Tf":
+            font = operands[0]
+        elif operator in (b"Tj", b"TJ"):
+            parts = [each for each in (operands[0] if operator == b"TJ" else operands) if isinstance(each, str | bytes)]
+            numbers = np.frombuffer(b"".join(each.original_bytes for each in parts), ">u2")
+            glyphs += [(font, int(number)) for number in numbers]
+    return glyphs
+
+
+def lacks_a_glyph(pdf):
+    return any(number == 0 for _, number in glyphs_in(pdf))
 
 
 def named(client, name):
@@ -76,12 +82,13 @@ def test_a_client_gets_one_for_every_kind_of_input(api, tmp_path):
 
     assert "unreadable, so there is no opinion" in words_in(pdf(b"no picture"))
     assert "refused, so there is no opinion" in words_in(pdf(encoded(np.zeros((300, 400), np.uint8))))
-    assert "0.01 mIU/L, low" in words_in(pdf(labs=LABS))
+    labs = api.post(CASES, params={"wait": 90}, files={"labs": (None, json.dumps(LABS))}).json()
+    assert "0.01 mIU/L, low" in words_in(pdf_of(api, labs))
     assert "File 2, assigned to no nodule" in words_in(pdf(picture(), picture()))
     child = words_in(pdf(picture(), patient={"age_years": 9}))
     assert ("guidelines are for adults" in child, "probability of malignancy" in child) == (True, False)
 
-    write_whole_slide(tmp_path / "slide.tiff", simulate_field(1, papillary=True))
+    write_whole_slide(tmp_path / "slide.tiff", simulate_field(1, papillary_share=1))
     slide = pdf((tmp_path / "slide.tiff").read_bytes())
     assert ("whole slide" in words_in(slide), pictures_in(slide)) == (True, 1)
 
@@ -98,11 +105,12 @@ def test_every_letter_of_a_name_has_a_glyph_and_can_be_copied(api):
         "Қайрат Їжак",
         "髙橋 张伟 김민준",
     ]
-    pdf = named(api, " ".join([*names, "Հայկ გიორგი สมชาย प्रिया সুমন முருகன் పద్మ សុខា שרה گلناز"]))
-    assert 0 not in glyphs_in(pdf)
+    assert not lacks_a_glyph(named(api, "Հայկ გიორგი สมชาย प्रिया সুমন முருகன் పద్మ សុខា שרה گلناز"))
+    pdf = named(api, " ".join(names))
+    assert not lacks_a_glyph(pdf)
     for name in names:
         assert unicodedata.normalize("NFC", name).replace(" ", "") in words_in(pdf).replace(" ", "")
-    assert 0 in glyphs_in(named(api, "\N{CUNEIFORM SIGN A}"))
+    assert lacks_a_glyph(named(api, "\N{CUNEIFORM SIGN A}"))
 
 
 def test_arabic_is_joined_and_hebrew_runs_from_the_right(physician):
@@ -125,3 +133,11 @@ def test_what_users_type_is_never_markup(physician):
     case = upload(physician, b"no picture", patient={"name": markup}, wait=60)
     write(physician, report_of(physician, case), {"impression": markup}).raise_for_status()
     assert words_in(pdf_of(physician, case)).count(markup) == 2
+
+
+@pytest.mark.parametrize("unit", ["ж ", "x", "a: b\n", "שלום ", "\N{COMBINING ACUTE ACCENT}\u202e\ufffe"])
+def test_the_longest_text_is_set_to_its_end(physician, unit):
+    case = upload(physician, b"no picture", wait=60)
+    text = (unit * MAX_TEXT_LENGTH)[: MAX_TEXT_LENGTH - 4] + "\nEnd"
+    write(physician, report_of(physician, case), {"impression": text}).raise_for_status()
+    assert "End" in words_in(pdf_of(physician, case))

@@ -5,10 +5,11 @@
 #let signed = report.signature != none
 
 #let small(body) = text(size: 7.5pt, fill: quiet, body)
-#let directed(run) = text(dir: if run.rtl { rtl } else { ltr }, run.text)
+// With ccmp, Noto Sans builds such letters as ị from two glyphs, which some readers then copy wrongly.
+#let directed(run) = text(dir: if run.rtl { rtl } else { ltr }, features: (ccmp: int(run.shaped)), run.text)
 #let paragraph(run) = {
   set text(dir: if run.rtl { rtl } else { ltr })
-  block(width: if run.rtl and run.at("label", default: "") == none { 100% } else { auto }, par(run.text))
+  block(width: if run.rtl and run.label == none { 100% } else { auto }, par(directed(run)))
 }
 #let notice(colour, body) = block(
   width: 100%, inset: 7pt, stroke: (left: 2pt + colour), fill: colour.lighten(93%), text(fill: colour, body),
@@ -42,7 +43,7 @@
 
 // A title lands in window bars and lists of recent files, so it names no patient.
 #set document(title: report.title)
-#set text(font: report.fonts, fallback: false, size: 9pt, fill: ink, lang: "en", hyphenate: false)
+#set text(font: report.fonts, fallback: false, size: 9pt, fill: ink, lang: "en", hyphenate: false, ligatures: false)
 #set par(leading: 0.6em, spacing: 0.9em)
 #set page(
   paper: "a4",
@@ -65,8 +66,6 @@
   text(size: 11pt, weight: 600, fill: accent, it.body),
 )
 #show heading.where(level: 2): it => block(above: 12pt, below: 7pt, sticky: true, text(size: 9.5pt, weight: 600, it.body))
-// A word too long for a line, such as a file's name, may break anywhere.
-#show regex("[!-~]{41,}"): it => it.text.clusters().join(sym.zws)
 
 #grid(
   columns: (1fr, auto), align: horizon,
@@ -91,7 +90,7 @@
 
 #let section(each) = {
   lines(each.lines)
-  if each.caution != () { notice(danger, each.caution.join(linebreak())) }
+  if each.caution != () { notice(danger, each.caution.map(each => box(directed(each))).join(linebreak())) }
 }
 #let findings = report.sections.filter(each => each.key != "impression")
 #if findings != () { heading[Findings] }
