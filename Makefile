@@ -1,11 +1,13 @@
 PYTHON ?= python3
-PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run setup test lint
+.PHONY: run demo setup test lint
 
 run: .venv/.serving
-	@exec $(BIN)/isthmus serve --port $(PORT)
+	@exec $(BIN)/isthmus serve $(PORT:%=--port %)
+
+demo: setup
+	@exec $(BIN)/isthmus demo $(PORT:%=--port %)
 
 setup: .venv/.everything
 

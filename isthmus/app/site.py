@@ -8,6 +8,7 @@ from isthmus.app.settings import Settings
 from isthmus.app.storage import Storage
 
 DEMO_MARK = "DEMO"
+DEMO_NOTICE = "Demo installation, with simulated patients and models. Not for the care of any patient."
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,9 @@ from isthmus.cli.terminal import plain_errors
 if TYPE_CHECKING:
     from isthmus.app.site import Site
 
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+Host = Annotated[str, typer.Option(help="Beyond loopback, put a TLS proxy in front.")]
+
 
 def explaining_setup_errors() -> AbstractContextManager[None]:
     from isthmus.app.problems import SetupError
@@ -29,10 +32,7 @@ def opened_site() -> Iterator["Site"]:
         yield site
 
 
-def serve(
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
-    host: Annotated[str, typer.Option(help="Beyond loopback, put a TLS proxy in front.")] = "127.0.0.1",
-) -> None:
+def serve(port: Port = 8000, host: Host = "127.0.0.1") -> None:
     """Serve the pages and REST. Unless ISTHMUS_BROKER_URL is set, run a worker too."""
     from isthmus.app import server
     from isthmus.app.accounts.links import first_admin_link

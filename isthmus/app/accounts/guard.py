@@ -9,7 +9,7 @@ from starlette.websockets import WebSocketClose
 
 from isthmus.app.accounts.callers import Caller
 from isthmus.app.accounts.policy import READING_METHODS, least_role
-from isthmus.app.accounts.sessions import SESSION_COOKIE, caller_of_session
+from isthmus.app.accounts.sessions import caller_of_session, session_cookie
 from isthmus.app.accounts.tokens import caller_of_token
 from isthmus.app.problems import Problem
 from isthmus.app.site import Site
@@ -61,7 +61,7 @@ def _identify(request: Request, changes: bool) -> Caller | None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return caller_of_token(site.database, token.strip())
-    if not (cookie := request.cookies.get(SESSION_COOKIE)):
+    if not (cookie := request.cookies.get(session_cookie(request))):
         return None
     if changes and not _from_own_page(request):
         raise Problem(403, FORGED)

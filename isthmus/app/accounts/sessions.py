@@ -4,16 +4,21 @@ from datetime import timedelta
 
 from sqlalchemy import delete, update
 from sqlalchemy.orm import Session
+from starlette.requests import Request
 
 from isthmus.app.accounts.callers import Caller
 from isthmus.app.accounts.hashing import digest, new_secret
 from isthmus.app.accounts.tables import BrowserSession, User
 from isthmus.app.database import Database, now
 
-SESSION_COOKIE = "isthmus_session"
 LONGEST_SESSION = timedelta(hours=12)
 # Noting all activity would make each page view a write.
 ACTIVITY_NOTED_EVERY = timedelta(seconds=15)
+
+
+def session_cookie(request: Request) -> str:
+    """A browser shares cookies between a host's ports, so a demo under the same name would sign its user out."""
+    return "isthmus_demo_session" if request.app.state.service.is_demo else "isthmus_session"
 
 
 def start_session(session: Session, user: User) -> str:

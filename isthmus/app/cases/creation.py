@@ -49,12 +49,21 @@ def create_case(service: Service, caller: Caller, upload: Upload, *, idempotency
 
 
 def create_sample_case(service: Service, caller: Caller) -> str:
-    """A simulated frame for the real model. This is the only way to a job that skips the gate."""
+    """A simulated frame for the real model. Outside a demo this is the only way to a job that skips the gate."""
     with closing(Upload(service)) as upload:
         upload.begin_file("Simulated sample.png")
         upload.write(sample_picture())
         upload.end_file()
         _store(service, caller, upload, idempotency_key=None, simulated=True)
+    return upload.case_id
+
+
+def create_simulated_case(service: Service, caller: Caller, upload: Upload, *, idempotency_key: str) -> str:
+    """One of the demo's own cases. No door leads here, so what a visitor uploads still meets the gate."""
+    if not service.is_demo:
+        raise Problem(409, "Only a demo installation holds simulated patients.")
+    upload.end_file()
+    _store(service, caller, upload, idempotency_key=idempotency_key, simulated=True)
     return upload.case_id
 
 

@@ -43,7 +43,7 @@ def merged_options(session: Session, stored: Input, options: Mapping[str, JsonVa
 
 
 def _checked(options: Mapping[str, JsonValue], kind: str | None) -> dict[str, JsonValue]:
-    """No modality takes `sample`, so only the sample case can skip the check that a picture shows a thyroid."""
+    """No modality takes `sample`, so only a simulated case can skip the check that a picture shows a thyroid."""
     try:
         parsed = (MODALITIES[kind].options_type if kind else Options).model_validate(options)
     except ValidationError as error:

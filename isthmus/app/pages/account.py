@@ -5,7 +5,7 @@ from http import HTTPStatus
 from fastapi import APIRouter, Request, Response
 
 from isthmus.app.accounts.callers import CurrentCaller
-from isthmus.app.accounts.sessions import SESSION_COOKIE, end_session
+from isthmus.app.accounts.sessions import end_session, session_cookie
 from isthmus.app.accounts.users import require_user, set_password
 from isthmus.app.pages.forms import Text, hash_repeated, signed_in, user_with_password
 from isthmus.app.pages.rendering import render, see
@@ -48,7 +48,7 @@ async def session_is_alive() -> None:
 @router.post("/sign-out")
 def sign_out(request: Request, service: CurrentService) -> Response:
     with service.database.write() as session:
-        end_session(session, request.cookies.get(SESSION_COOKIE, ""))
+        end_session(session, request.cookies.get(session_cookie(request), ""))
     response = see("/sign-in")
-    response.delete_cookie(SESSION_COOKIE)
+    response.delete_cookie(session_cookie(request))
     return response

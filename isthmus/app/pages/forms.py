@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from isthmus.app.accounts.errors import AccountError
 from isthmus.app.accounts.hashing import hash_new_password
-from isthmus.app.accounts.sessions import SESSION_COOKIE, end_session, start_session
+from isthmus.app.accounts.sessions import end_session, session_cookie, start_session
 from isthmus.app.accounts.tables import User
 from isthmus.app.accounts.throttle import BROWSER_KNOWN_FOR, browser_cookie, check_password, remember_browser
 from isthmus.app.pages.rendering import see
@@ -44,8 +44,8 @@ def signed_in(session: Session, request: Request, user: User, *, then: str) -> R
     response = see(then)
     # The browser's Origin tells of HTTPS even where a proxy does not.
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
-    end_session(session, request.cookies.get(SESSION_COOKIE, ""))
-    response.set_cookie(SESSION_COOKIE, start_session(session, user), httponly=True, secure=secure)
+    end_session(session, request.cookies.get(session_cookie(request), ""))
+    response.set_cookie(session_cookie(request), start_session(session, user), httponly=True, secure=secure)
     known = browser_cookie(user.name)
     secret = remember_browser(session, user, earlier=request.cookies.get(known, ""))
     response.set_cookie(known, secret, int(BROWSER_KNOWN_FOR.total_seconds()), httponly=True, secure=secure)

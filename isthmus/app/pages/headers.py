@@ -3,6 +3,8 @@
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from isthmus.app.site import DEMO_NOTICE
+
 HEADERS = {
     # The REST docs draw their icons from data: URLs.
     "Content-Security-Policy": (
@@ -14,6 +16,8 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
+
+DEMO_HEADER = "Isthmus-Demo"
 
 
 class SecurityHeaders:
@@ -28,6 +32,8 @@ class SecurityHeaders:
                 headers = MutableHeaders(scope=message)
                 for name, value in {**HEADERS, "Cache-Control": caching}.items():
                     headers.setdefault(name, value)
+                if scope["app"].state.service.is_demo:
+                    headers[DEMO_HEADER] = DEMO_NOTICE
             await send(message)
 
         await self.app(scope, receive, send_with_headers)

@@ -12,10 +12,11 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from isthmus.app import wording
 from isthmus.app.accounts.guard import wants_page
 from isthmus.app.accounts.hashing import MIN_PASSWORD_LENGTH
-from isthmus.app.accounts.sessions import SESSION_COOKIE
+from isthmus.app.accounts.sessions import session_cookie
 from isthmus.app.own_reads.hiding import shown_outcome
 from isthmus.app.pages import charts
 from isthmus.app.problems import Problem
+from isthmus.app.site import DEMO_NOTICE
 from isthmus.models.evidence.zones import ZONES
 from isthmus.models.inputs.labs import catalogue as labs_catalogue
 from isthmus.models.tasks.catalogue import TASKS
@@ -41,6 +42,7 @@ def render(request: Request, template: str, *, problem: Problem | None = None, *
         "user": getattr(request.state, "caller", None),
         "path": request.url.path,
         "problem": problem,
+        "demo_notice": request.app.state.service.is_demo and DEMO_NOTICE,
     }
     page = templates.get_template(template).render(common, **values)
     return HTMLResponse(page, problem.status, problem.headers) if problem else HTMLResponse(page)
@@ -56,6 +58,6 @@ def render_problem(request: Request, problem: Problem) -> Response:
     if problem.status != HTTPStatus.UNAUTHORIZED:
         return render(request, "problem.html", problem=problem, title=HTTPStatus(problem.status).phrase)
     query = {"next": request.url.path} if request.method == "GET" and request.url.path != "/" else {}
-    if SESSION_COOKIE in request.cookies:
+    if session_cookie(request) in request.cookies:
         query["ended"] = "1"
     return see(f"/sign-in?{urlencode(query)}".rstrip("?"))

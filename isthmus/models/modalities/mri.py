@@ -63,7 +63,7 @@ def _marked(exam: Exam, selection: Selection, given: Mark | None) -> tuple[Mark 
 
 
 def analyse(source: Source, models: Mapping[str, Model], request: Request) -> MriResult:
-    exam, options = _read(source), MriOptions.model_validate(request.options)
+    exam, options = _read(source), MriOptions.model_validate(request.options, extra="ignore")
     selection = select_series(exam, t2=options.t2, dwi=options.dwi)
     _ = selection.shown.volumes, selection.dwi and selection.dwi.volumes  # Damaged pixels end the analysis here.
     mark, mask, mark_problem = _marked(exam, selection, options.mark)

@@ -94,7 +94,7 @@ def _described(source: Source, specimen: Specimen, options: SlideOptions) -> Sli
 
 
 def analyse(source: Source, models: Mapping[str, Model], request: Request) -> SlideResult:
-    options = SlideOptions.model_validate(request.options)
+    options = SlideOptions.model_validate(request.options, extra="ignore")
     with _open(source) as slide:
         overview = slide.overview(_stage(request.report_progress, 0, _OVERVIEW_SHARE_OF_WORK))
         if request.derived_folder:
