@@ -113,6 +113,17 @@ class Result(Inspection):
         return self.model_copy(update={"opinions": opinions})
 
 
+class OtherResult(Result):
+    """Of any input but ultrasound. It has that line's fields, all empty, so that one loop can read every result."""
+
+    frames: None = None
+    mm_per_pixel: None = None
+    p_malignant: None = None
+    zone: None = None
+    model: None = None
+    nodules: list[None] = Field([], max_length=0)
+
+
 class UltrasoundInspection(Inspection):
     frames: int | None = None
     mm_per_pixel: tuple[float, float] | None = Field(None, description="x, y; null when not calibrated")
@@ -188,7 +199,7 @@ class UltrasoundResult(Result, UltrasoundInspection):
 
     def without_opinions(self) -> Self:
         """The `reason` keeps it from reading as if no nodule had been found."""
-        blank = {"p_malignant": None, "p_cohort": None, "zone": None, "votes": {}, "nodules": []}
+        blank: dict[str, object] = {"p_malignant": None, "p_cohort": None, "zone": None, "votes": {}, "nodules": []}
         return super().without_opinions().model_copy(update={**blank, "reason": self.reason or HIDDEN})
 
     def letter_of(self, finding: Nodule) -> str:

@@ -16,7 +16,7 @@ from isthmus.app.own_reads.tables import OwnRead, Suspicion
 from isthmus.app.problems import Problem
 from isthmus.app.site import Site
 from isthmus.models.results import UltrasoundResult
-from isthmus.models.tasks.comparison import most_suspicious
+from isthmus.models.tasks.comparison import by_task, most_suspicious
 
 
 class NewRead(BaseModel):
@@ -76,9 +76,10 @@ def _always_hidden(session: Session, caller: Caller, case: Case) -> bool:
 
 
 def _models_read(case: CaseView) -> tuple[Suspicion | None, str | None]:
-    if opinion := most_suspicious(case.opinions_by_task()):
+    results = [each.result for each in case.inputs]  # Whole, even where the case's own are withheld.
+    if opinion := most_suspicious(by_task(results)):
         return opinion.zone, opinion.model
-    for result in (each.result for each in case.inputs):
+    for result in results:
         if isinstance(result, UltrasoundResult) and result.status == "ok":
             return "no_nodule", result.model
     return None, None

@@ -30,7 +30,7 @@ export class Viewport {
   }
 
   show([left, top, right, bottom], margin = 1) {
-    this.#move((left + right) / 2, (top + bottom) / 2, this.#fitting([left, top, right, bottom]) / margin);
+    this.#move((left + right) / 2, (top + bottom) / 2, this.fitting([left, top, right, bottom]) / margin);
   }
 
   pan(right, down) {
@@ -55,12 +55,12 @@ export class Viewport {
     });
   }
 
-  #fitting([left, top, right, bottom]) {
+  fitting([left, top, right, bottom]) {
     return Math.min(this.canvas.clientWidth / (right - left), this.canvas.clientHeight / (bottom - top));
   }
 
   #allowed(scale) {
-    return Math.max(Math.min(scale, this.mostEnlargement), this.#fitting(this.bounds));
+    return Math.max(Math.min(scale, this.mostEnlargement), this.fitting(this.bounds));
   }
 
   #move(x, y, wanted) {

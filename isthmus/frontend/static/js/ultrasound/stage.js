@@ -18,7 +18,12 @@ export class Stage extends Viewport {
   constructor(element, size, aspect, scene) {
     super(element.querySelector("canvas"), [0, 0, size[0], size[1] * aspect], MOST_ENLARGEMENT);
     Object.assign(this, { size, aspect, scene, heat: element.querySelector(".heat"), overlay: element.querySelector("svg") });
-    new ResizeObserver(() => this.show(this.bounds)).observe(this.canvas);
+    let fitted = 0;
+    new ResizeObserver(() => {
+      if (fitted) this.zoom(this.fitting(this.bounds) / fitted);
+      else this.show(this.bounds);
+      fitted = this.fitting(this.bounds);
+    }).observe(this.canvas);
   }
 
   get #toScreen() {

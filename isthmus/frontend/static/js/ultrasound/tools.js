@@ -14,7 +14,7 @@ function nearest(stage, start, items) {
 }
 
 // `move` gets how far the pointer has come, in the frame's pixels.
-function dragging(stage, start, { move, end, cancel }) {
+function dragging(stage, start, { move, end, cancel, click }) {
   const from = stage.pointAt(start);
   let begun = false;
   const redrawn = (act) => (...given) => (act?.(...given), stage.redraw());
@@ -23,8 +23,8 @@ function dragging(stage, start, { move, end, cancel }) {
       begun ||= Math.hypot(event.clientX - start.clientX, event.clientY - start.clientY) >= LEAST_DRAG_PX;
       if (begun) move(stage.pointAt(event).map((each, axis) => each - from[axis]));
     }),
-    end: redrawn(() => begun && end?.()),
-    cancel: redrawn(() => begun && cancel()),
+    end: redrawn(() => (begun ? end : click)?.()),
+    cancel: redrawn(() => begun && cancel?.()),
   };
 }
 
@@ -33,7 +33,7 @@ function reshaping(viewer, start, boxAfter) {
   return dragging(stage, start, { move: (by) => boxes.reshape(boxAfter(by)), end: () => boxes.commit(), cancel: () => boxes.select(null) });
 }
 
-// The first press only selects a box, so that panning over one never moves it.
+// Only a box that was selected by a click can be dragged, so that panning over one never moves it.
 function move(viewer, start) {
   const { boxes, stage } = viewer;
   const [point, box] = [stage.pointAt(start), boxes.selected?.box];
@@ -41,7 +41,10 @@ function move(viewer, start) {
   if (handle) return reshaping(viewer, start, (by) => stretched(box, handle.sides, by, stage.size));
   if (box && holds(box, point)) return reshaping(viewer, start, (by) => shifted(box, by, stage.size));
   const under = viewer.editableFindings.filter((each) => holds(each.box, point));
-  boxes.select(under.sort((a, b) => areaOf(a.box) - areaOf(b.box))[0]);
+  return dragging(stage, start, {
+    move: ([right, down]) => stage.pan(right * stage.scale, down * stage.scale * stage.aspect),
+    click: () => boxes.select(under.sort((a, b) => areaOf(a.box) - areaOf(b.box))[0]),
+  });
 }
 
 function box(viewer, start) {

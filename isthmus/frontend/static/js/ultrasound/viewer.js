@@ -24,7 +24,7 @@ class UltrasoundViewer extends HTMLElement {
     this.boxes = new Boxes((change) => this.#correct("POST", "boxes", change));
     this.#takeSetup();
     const { frames, aspect, first } = this.setup;
-    const [width, height] = frames[0].size;
+    const [width, height] = [0, 1].map((axis) => Math.max(...frames.map(({ size }) => size[axis])));
     this.stage = new Stage(this.querySelector(".stage"), [width, height], aspect, () => this.#scene());
     this.pictures = new Pictures(Math.max(MOST_PIXELS_KEPT / (width * height), 4), () => this.stage.redraw());
     this.showFrame(first);
