@@ -9,12 +9,7 @@ import pytest
 import redis
 
 from tests.support.cases import CASES, FAULTS, finished, holder, post_case, release
-from tests.support.servers import Redis, Server, eventually
-
-
-class ServerWithoutWorker(Server):
-    def is_ready(self):
-        return self.health()
+from tests.support.servers import Redis, ServerWithoutWorker, eventually
 
 
 @pytest.fixture

@@ -130,6 +130,11 @@ class Server(Process):
         return Process(command, self.folder / f"worker-{lane}.log", env=self.env, cwd=self.folder)
 
 
+class ServerWithoutWorker(Server):
+    def is_ready(self):
+        return self.health()
+
+
 class Redis(Process):
     def __init__(self, folder):
         need(shutil.which("redis-server"), "Redis (Debian's redis-server)")
