@@ -33,10 +33,7 @@ class Unpacker:
 
     def unpack(self, file: NamedFile) -> list[NamedFile | Source]:
         """Each member as a file, or as a source that says why it could not be unpacked."""
-        with failing_as_damaged("zip"):
-            _check_directory_size(file.path)
-            archive = zipfile.ZipFile(file.path)
-        with archive:
+        with open_zip(file.path) as archive:
             members = [each for each in archive.infolist() if not each.is_dir() and not is_litter(each.filename)]
             self._admit(members, packed_bytes=file.path.stat().st_size)
             self.scratch.mkdir(parents=True, exist_ok=True)
@@ -67,6 +64,12 @@ def _too_many_members() -> UnreadableError:
     return UnreadableError(
         f"This zip holds too many files: the limit is {limits.MAX_ZIP_MEMBERS:,} an upload. Upload one exam at a time."
     )
+
+
+def open_zip(path: Path) -> zipfile.ZipFile:
+    with failing_as_damaged("zip"):
+        _check_directory_size(path)
+        return zipfile.ZipFile(path)
 
 
 def _check_directory_size(path: Path) -> None:

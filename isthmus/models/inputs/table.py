@@ -3,10 +3,11 @@
 import csv
 import io
 import re
+import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, pairwise
 from pathlib import Path
 
 from isthmus.models.inputs.source import UnreadableError
@@ -34,6 +35,7 @@ class Table:
     rows: list[Row]
     separator: str | None = None
     sheet: str | None = None
+    notes: list[str] = field(default_factory=list)  # The lines that lie outside it, such as a title.
 
 
 OVERFLOW = "has more cells than the header. Put quotes around a cell that holds the separator."
@@ -50,13 +52,20 @@ def header_index(lines: Iterable[Sequence[str]], is_header: IsHeader) -> int | N
 
 
 def table_below(
-    header: int, lines: Sequence[Sequence[str]], name: str, *, separator: str | None = None, sheet: str | None = None
+    header: int,
+    lines: Iterator[Sequence[str]],
+    name: str,
+    *,
+    max_rows: int,
+    separator: str | None = None,
+    sheet: str | None = None,
 ) -> Table:
-    keys = [column_key(heading) for heading in lines[header]]
+    *above, written = islice(lines, header + 1)
+    keys = [column_key(heading) for heading in written]
     if twice := next((key for key, count in Counter(keys).items() if key and count > 1), None):
         raise UnreadableError(f"{name} has two columns named {twice!r}. Remove or rename one.")
     rows = []
-    for number, line in enumerate(lines[header + 1 :], start=header + 2):
+    for number, line in enumerate(lines, start=header + 2):
         if not any(map(str.strip, line)) or [column_key(cell) for cell in line] == keys:
             continue
         cells = {key: type(cell)(cell.strip()) for key, cell in zip(keys, line, strict=False) if key and cell.strip()}
@@ -65,12 +74,24 @@ def table_below(
         overflows = bool(separator) and (any(map(str.strip, beyond)) or (separator == "," and bool(beyond)))
         if cells or overflows:
             rows.append(Row(number, cells, overflows))
-    headings = {key: heading.strip() for key, heading in zip(keys, lines[header], strict=True) if key}
-    return Table(headings, rows, separator, sheet)
+        if len(rows) > max_rows:
+            raise UnreadableError(f"{name} has more than {max_rows:,} rows. Split it.")
+    headings = {key: heading.strip() for key, heading in zip(keys, written, strict=True) if key}
+    return Table(headings, rows, separator, sheet, notes=[(separator or ";").join(line) for line in above])
 
 
 def _lines(text: str, separator: str) -> Iterable[list[str]]:
     return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+
+
+def _whole_lines(text: str, separator: str, name: str) -> Iterator[list[str]]:
+    """A quote that is never closed swallows all below it, which shows as an added last line going missing."""
+    number, last = 1, None
+    for line, last in pairwise(_lines(f"{text}\nend", separator)):  # noqa: B007
+        number += 1
+        yield line
+    if last != ["end"]:
+        raise UnreadableError(f"Line {number} of {name} opens a quote that is never closed.")
 
 
 def find_header(text: str, is_header: IsHeader) -> tuple[str, int] | None:
@@ -79,21 +100,17 @@ def find_header(text: str, is_header: IsHeader) -> tuple[str, int] | None:
     return next(((separator, index) for separator, index in found if index is not None), None)
 
 
-def read_csv(path: Path, is_header: IsHeader, *, name: str, header_hint: str) -> Table:
+def read_csv(path: Path, is_header: IsHeader, *, name: str, header_hint: str, max_rows: int = sys.maxsize) -> Table:
     try:
         text = path.read_text(encoding="utf-8-sig")
         if not (found := find_header(text, is_header)):
             raise UnreadableError(f"{name} has no header row with {header_hint}.")
         separator, header = found
-        # A quote that is never closed swallows all below it, which shows as this last line going missing.
-        *lines, last = _lines(f"{text}\nend", separator)
+        return table_below(header, _whole_lines(text, separator, name), name, max_rows=max_rows, separator=separator)
     except UnicodeDecodeError as error:
         raise UnreadableError(f'{name} is not UTF-8 text. Save it as "CSV UTF-8".') from error
     except csv.Error as error:
         raise UnreadableError(f"{name} is no readable CSV file: {error}.") from error
-    if last != ["end"]:
-        raise UnreadableError(f"Line {len(lines) + 1} of {name} opens a quote that is never closed.")
-    return table_below(header, lines, name, separator=separator)
 
 
 def read_table(path: Path, is_header: IsHeader, *, name: str, header_hint: str) -> Table:

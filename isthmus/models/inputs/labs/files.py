@@ -13,7 +13,7 @@ from isthmus.models.inputs.labs.values import LABS, Labs
 from isthmus.models.inputs.limits import MEGABYTE
 from isthmus.models.inputs.source import NamedFile, Source, UnreadableError
 from isthmus.models.inputs.table import find_header, read_csv
-from isthmus.models.inputs.workbook import is_workbook, read_workbook
+from isthmus.models.inputs.workbook import expanded_bytes, is_workbook, read_workbook
 
 MAX_TABLE_BYTES = 5 * MEGABYTE
 MAX_ROWS = 20_000
@@ -40,14 +40,19 @@ def holds_labs(path: Path) -> bool:
     return False
 
 
+def text_bytes(path: Path) -> int:
+    """How much there is to parse in a file that `holds_labs`."""
+    return expanded_bytes(path) if is_workbook(path) else path.stat().st_size
+
+
 def read_table_file(path: Path) -> Reading:
     """Raises UnreadableError where the file as a whole is at fault."""
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise UnreadableError(f"A table holds at most {MAX_TABLE_BYTES // MEGABYTE} MB. Split it.")
     if is_workbook(path):
-        tables = read_workbook(path, is_header, name=_NAME, header_hint=HEADER_HINT)
+        tables = read_workbook(path, is_header, name=_NAME, header_hint=HEADER_HINT, max_rows=MAX_ROWS)
     else:
-        tables = [read_csv(path, is_header, name=_NAME, header_hint=HEADER_HINT)]
+        tables = [read_csv(path, is_header, name=_NAME, header_hint=HEADER_HINT, max_rows=MAX_ROWS)]
     too_many = UnreadableError(f"A table holds at most {MAX_PATIENTS:,} patients and {MAX_ROWS:,} rows. Split it.")
     if sum(len(table.rows) for table in tables) > MAX_ROWS:
         raise too_many

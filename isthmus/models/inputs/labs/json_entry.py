@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from isthmus.models.inputs.labs.ages import names_birth_date
 from isthmus.models.inputs.labs.catalogue import FIELDS, PATIENT_ID, SIZE, plain
 from isthmus.models.inputs.labs.headings import PARTS, TEST_NAME_KEYS, Heading, read_heading
 from isthmus.models.inputs.labs.numbers import LabsError
-from isthmus.models.inputs.labs.parsing import Cell, is_birth_date, needs_age, read_labs, require_content
+from isthmus.models.inputs.labs.parsing import Cell, read_labs, require_content
 from isthmus.models.inputs.labs.values import Labs
 from isthmus.models.inputs.table import StoredNumber
 
@@ -68,8 +69,8 @@ def _group(members: Any, group: str = "") -> Iterator[Cell]:
             yield from _group(value, key)
         elif heading := read_heading(f"{key} {group}".replace("ranges", "range")) or _within(group, key):
             yield from _cells(heading, value)
-        elif is_birth_date(key):
-            raise needs_age()
+        elif value is not None and names_birth_date(key):
+            raise LabsError("A date of birth is not read. Give the age at the exam, in years, in its place.")
         elif value is not None:
             raise LabsError(f"{_quoted(key)} is no known lab value or finding. Use {', '.join(FIELDS)}.")
 

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from pydantic import ValidationError
 
+from isthmus.models.inputs.labs.ages import names_birth_date, tells_age
 from isthmus.models.inputs.labs.catalogue import AGE, SIZE, TESTS, Choice, Field, Quantity, Test, plain
 from isthmus.models.inputs.labs.headings import Heading, Part, is_triglycerides, read_heading
 from isthmus.models.inputs.labs.numbers import NUMBER, LabsError, Notation
@@ -18,7 +19,6 @@ Cell = tuple[Heading, str]
 Parts = Mapping[Part, str]
 
 _NOT_ENTERED = {"na", "null", "unknown", "missing", "notdone", "notmeasured", "nottested", "notentered"}
-_BIRTH_DATE = {"dob", "birthdate", "dateofbirth", "birthday", "born", "birthyear", "yearofbirth"}
 _SIGNS = {"": None, "=": None, "<": "<", "<=": "<=", "≤": "<=", ">": ">", ">=": ">=", "≥": ">="}
 _FLAGS = {
     **dict.fromkeys(["h", "hh", "high", "↑"], "high"),
@@ -62,18 +62,15 @@ def read_labs(cells: Iterable[Cell], notation: Notation | None = None) -> Labs:
 def read_columns(columns: Mapping[str, str], notation: Notation | None = None) -> Labs:
     """One row of a table by its headings. Columns that name no field are passed over."""
     labs = read_labs([(known, text) for name, text in columns.items() if (known := read_heading(name))], notation)
-    if labs.age_years is None and any(map(is_birth_date, columns)):
-        raise needs_age()
+    return require_age(labs, (f"{name} {text}" for name, text in columns.items() if not read_heading(name)))
+
+
+def require_age(labs: Labs, passed_over: Iterable[str]) -> Labs:
+    """Sends back an entry without an age, if a text that was not read tells one."""
+    if labs.age_years is None and (text := next(filter(tells_age, passed_over), None)):
+        what = "a date of birth is not read" if names_birth_date(text) else "it is stated where it cannot be read"
+        raise EntryError({AGE.key: f"Age: {what}. Give the age at the exam, in years, under the name “Age”."})
     return labs
-
-
-def is_birth_date(name: str) -> bool:
-    return plain(name) in _BIRTH_DATE
-
-
-def needs_age() -> EntryError:
-    """Passing the date over would let a child be judged as an adult."""
-    return EntryError({AGE.key: "Age: a date of birth is not read. Give the age at the exam, in years."})
 
 
 def require_content(labs: Labs) -> Labs:

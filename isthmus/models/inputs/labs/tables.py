@@ -2,18 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
-from isthmus.models.inputs.labs.catalogue import PATIENT_ID, Quantity, plain
+from isthmus.models.inputs.labs.ages import ages_stated, tells_age
+from isthmus.models.inputs.labs.catalogue import AGE, PATIENT_ID, Quantity, plain
 from isthmus.models.inputs.labs.headings import PARTS, TEST_NAME_KEYS, Heading, is_triglycerides, read_heading
 from isthmus.models.inputs.labs.numbers import LabsError, Notation
 from isthmus.models.inputs.labs.parsing import (
     Cell,
-    is_birth_date,
-    needs_age,
     numeric_texts,
+    read_columns,
     read_labs,
+    require_age,
     require_content,
 )
 from isthmus.models.inputs.labs.values import Labs
@@ -50,8 +52,14 @@ def _name_column(keys: Sequence[str]) -> str | None:
     return next((by_plain[name] for name in TEST_NAME_KEYS if name in by_plain), None)
 
 
+def _is_age(name: str) -> bool:
+    return bool((heading := read_heading(name)) and heading.field is AGE)
+
+
 def is_header(keys: Sequence[str]) -> bool:
     known = [heading for key in keys if (heading := read_heading(key))]
+    if known and any(_is_age(name) and re.match(r"[0-9]{1,3}(?![0-9])", after) for name, after in pairwise(keys)):
+        return False  # A report's own head, such as "Age, 9, Sex, F".
     if _name_column(keys) or len({heading.field.key for heading in known}) > 1:
         return True
     # One known word may be a title, unless it has its unit or a column for that.
@@ -91,15 +99,31 @@ def _place(table: Table, rows: Sequence[Row]) -> str:
     return f"{lines} of “{table.sheet}”" if table.sheet else lines
 
 
-def _entry(table: Table, rows: Sequence[Row], cells: Sequence[Cell], notation: Notation) -> Entry:
+def _entries(
+    table: Table, cases: Sequence[tuple[Sequence[Row], Sequence[Cell]]], notation: Notation, notes: Iterable[str]
+) -> list[Entry]:
+    """An age in the `notes` around a table is its patient's, if there is but one of each."""
+    telling = list(filter(tells_age, notes))
+    ages = ages_stated(telling) if len(cases) == 1 else set()
+    age = ages.pop() if len(ages) == 1 else None
+    return [_entry(table, rows, cells, notation, age, telling[:1]) for rows, cells in cases]
+
+
+def _entry(
+    table: Table, rows: Sequence[Row], cells: Sequence[Cell], notation: Notation, age: str | None, notes: list[str]
+) -> Entry:
     try:
         if rows[0].overflows:
             raise LabsError(f"The row {OVERFLOW}")
         if plain(next(iter(rows[0].cells.values()))) in _SUMMARIES:
             raise LabsError("The row sums up others, so it is no patient.")
         labs = require_content(read_labs(cells, notation))
-        if labs.age_years is None and any(map(is_birth_date, rows[0].cells)):
-            raise needs_age()
+        if age and (years := read_columns({"age": age}).age_years) != labs.age_years:
+            if labs.age_years is not None:
+                raise LabsError("Age: the table gives another than the text around it. Keep one.")
+            labs = labs.model_copy(update={"age_years": years})
+        unread = [(table.headings[key], text) for row in rows for key, text in row.cells.items()]
+        require_age(labs, [*notes, *(f"{name} {text}" for name, text in unread if not read_heading(name))])
     except LabsError as error:
         return Entry(place=_place(table, rows), problem=str(error))
     return Entry(place=_place(table, rows), labs=labs)
@@ -125,7 +149,10 @@ def _row_per_patient(table: Table) -> Reading:
     if rows and (units := _units_in(rows[0], columns)):
         columns, rows = columns | units, rows[1:]
     notation = notation_of(table)
-    entries = [_entry(table, [row], _cells(row, columns), notation) for row in rows]
+    cases = [([row], _cells(row, columns)) for row in rows]
+    # A line of text below the table, such as "Age: 9", stands in the first column.
+    below = (text for row in rows if len(row.cells) == 1 for text in row.cells.values())
+    entries = _entries(table, cases, notation, [*table.notes, *below])
     return Reading(entries, [text for key, text in table.headings.items() if key not in columns])
 
 
@@ -158,10 +185,11 @@ def _row_per_test(table: Table, name_column: str) -> Reading:
     if not ids:
         _require_one_patient(table, cells)
     groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
-    entries, unused = [], []
+    entries, unused, notes, cases = [], [], list(table.notes), []
     for row in table.rows:
         if not (cells[row.line] or row.overflows):
             unused.append(row.cells.get(name_column, _place(table, [row])))
+            notes.append(";".join(row.cells.values()))
         elif problem := next(_problems(row, cells[row.line], ids, notation), None):
             entries.append(Entry(place=_place(table, [row]), problem=problem))
         else:
@@ -169,8 +197,8 @@ def _row_per_test(table: Table, name_column: str) -> Reading:
     for rows in groups.values():
         repeated = dict.fromkeys((key, text) for row in rows for key, text in row.cells.items() if key in columns)
         own = [*((columns[key], text) for key, text in repeated), *(cell for row in rows for cell in cells[row.line])]
-        entries.append(_entry(table, rows, own, notation))
-    return Reading(entries, unused)
+        cases.append((rows, own))
+    return Reading(entries + _entries(table, cases, notation, notes), unused)
 
 
 def _problems(row: Row, cells: Sequence[Cell], ids: Sequence[str], notation: Notation) -> Iterator[str]:

@@ -1,4 +1,5 @@
 import datetime
+import tracemalloc
 import zipfile
 
 import openpyxl
@@ -140,3 +141,61 @@ def test_a_json_file_with_a_bad_value_says_why(tmp_path):
     [source] = gather_sources(files_under([tmp_path]), tmp_path)
 
     assert "TSH: the unit is missing" in source.problem
+
+
+ONE_ROW, ONE_TEST = "TSH (mIU/L),size_mm\n2,14\n", "Test,Value,Unit\nTSH,2,mIU/L\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"Age: 9\n{ONE_ROW}",
+        f"Patient:,17,Age:,9,Sex:,F\n\n{ONE_TEST}",
+        f"Age (years),9\n{ONE_TEST}",
+        f"Report\nAGE 108 months  Sex F\n{ONE_ROW}",
+        f"{ONE_TEST}Age: 9 y,,\n",
+        {"Labs": [["Age", 9], ["TSH (mIU/L)"], [2]]},
+        {"Cover": [["Age", 9]], "Labs": [["TSH (mIU/L)"], [2]]},
+    ],
+)
+def test_an_age_around_one_patients_table_is_read(read, content):
+    [entry] = read(content).entries
+
+    assert (entry.labs.age_years, entry.labs.number("tsh")) == (9, 2)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"Children aged 5-17\n{ONE_ROW}",
+        f"Age: 30 weeks\n{ONE_ROW}",
+        f"A 9-year-old girl\n{ONE_ROW}",
+        f"DOB: 2018-03-01\n{ONE_TEST}",
+        f"Age: 9\n{ONE_ROW}3,8\n",
+        f"{ONE_ROW}Age: 9\n",
+        f"{ONE_TEST}Date of birth,2018-03-01,\n",
+        "Age: 9\nage,TSH (mIU/L)\n40,2\n",
+        "Age/Sex,TSH (mIU/L)\n9/F,2\n",
+        "Patient DOB (dd/mm/yyyy),TSH (mIU/L)\n01/03/2018,2\n",
+    ],
+)
+def test_an_age_that_cannot_be_read_is_never_passed_over(read, content):
+    entries = read(content).entries
+
+    assert not any(entry.labs for entry in entries)
+    assert entries[0].problem.startswith("Age: ")
+
+
+def test_a_title_that_tells_no_patients_age_changes_nothing(read):
+    assert summary(read(f"Adults aged 18 and over\n{CLEAN}")) == EXPECTED
+    assert summary(read(f"Page 1 of 2, average of 3 runs, age-adjusted ranges\n{ONE_ROW}")) == [(None, None, 2, 14)]
+
+
+def test_rows_past_the_limit_are_not_built(read):
+    tracemalloc.start()
+    try:
+        with pytest.raises(UnreadableError, match="20,000 rows"):
+            read("id,age\n" + "A\n" * 500_000)
+        assert tracemalloc.get_traced_memory()[1] < 40 * 2**20
+    finally:
+        tracemalloc.stop()
