@@ -1,15 +1,15 @@
 """What any DICOM file says of itself: its kind of input and its patient."""
 
+import io
 import logging
 import re
 import warnings
 from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
-import pydicom
 from pydicom import Dataset, uid
-from pydicom.filereader import read_dataset, read_preamble
+from pydicom.filereader import read_dataset, read_partial, read_preamble
 
 from isthmus.models.inputs.formats import SUPPORTED, damaged, failing_as_damaged
 from isthmus.models.inputs.source import MRI, SLIDE, ULTRASOUND, Patient, UnreadableError, years_between
@@ -35,15 +35,36 @@ _MODALITY_NAMES = {
 # Ultrasound stills and loops, current and retired, and the secondary captures.
 _MAYBE_ULTRASOUND = {_STORAGE + ending for ending in ("6.1", "6", "3.1", "3", "7", "7.2", "7.3", "7.4")}
 _LARGEST_TAG_BYTES = 1024**2
+_COLUMNS = 0x00280011
+_PIXEL_DATA = {0x7FE00008, 0x7FE00009, 0x7FE00010}
+# A tag takes one to three reads. An enhanced series of thousands of frames has a few hundred tags for each.
+_MOST_READS, _MOST_BRIEF_READS = 4_000_000, 200_000
 _YEARS_PER_UNIT = {"D": 1 / 365.25, "W": 7 / 365.25, "M": 1 / 12, "Y": 1.0}
 _SEXES: dict[str, Literal["female", "male", "other"]] = {"F": "female", "M": "male", "O": "other"}
 
 
-def read_header(path: Path) -> Dataset:
-    """Every tag before the pixels. Values are parsed when first used, and large ones read only then."""
-    with failing_as_damaged("DICOM file"):
-        _refuse_deflated(path)
-        header = pydicom.dcmread(path, stop_before_pixels=True, defer_size=_LARGEST_TAG_BYTES, force=True)
+class _Rationed(io.BufferedReader):
+    """pydicom would take a gigabyte of zeros, as a broken copy leaves them, for a hundred million tags."""
+
+    reads_left: int
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        self.reads_left -= 1
+        if self.reads_left < 0:
+            raise ValueError("The header has too many tags.")
+        return super().read(size)
+
+
+def read_header(path: Path, *, brief: bool = False) -> Dataset:
+    """Every tag before the pixels. Values are parsed when first used, and large ones read only then.
+
+    A `brief` header ends once it has told the file's kind and patient, before any tags of single frames.
+    """
+    ends = _PIXEL_DATA | {_COLUMNS} if brief else _PIXEL_DATA  # By name, since tags are not always in order.
+    with failing_as_damaged("DICOM file"), _Rationed(io.FileIO(str(path))) as file:
+        file.reads_left = _MOST_BRIEF_READS if brief else _MOST_READS
+        _refuse_deflated(file)
+        header = read_partial(file, lambda tag, *_: tag in ends, defer_size=_LARGEST_TAG_BYTES, force=True)
         if "TransferSyntaxUID" not in header.file_meta:
             implicit, _ = header.original_encoding
             syntax = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
@@ -51,11 +72,11 @@ def read_header(path: Path) -> Dataset:
     return header
 
 
-def _refuse_deflated(path: Path) -> None:
+def _refuse_deflated(file: BinaryIO) -> None:
     """pydicom would inflate the whole file in memory, however large it turns out."""
-    with path.open("rb") as file:
-        read_preamble(file, force=True)
-        meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag.group != 2)
+    read_preamble(file, force=True)
+    meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag.group != 2)
+    file.seek(0)
     if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
         raise unsupported_encoding(uid.DeflatedExplicitVRLittleEndian)
 

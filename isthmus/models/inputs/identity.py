@@ -70,7 +70,7 @@ def identity_of(source: Source) -> Identity:
             if format_of(file.path) == "DICOM":
                 from isthmus.models.inputs import dicom  # Loading pydicom takes long.
 
-                header = dicom.read_header(file.path)
+                header = dicom.read_header(file.path, brief=True)
                 patient, examined = dicom.patient_of(header), _real_date(dicom.exam_date_of(header))
                 identifier = _real_text(patient.id)
                 return Identity(

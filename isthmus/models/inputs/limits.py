@@ -17,6 +17,8 @@ MAX_EXPANDED_BYTES = 16 * GIGABYTE
 MAX_ZIP_RATIO = 100
 EXPANSION_ALWAYS_ALLOWED_BYTES = 64 * MEGABYTE
 
+MAX_LABS_BYTES = 20 * MEGABYTE  # Of all the tables in one upload, with workbooks unpacked.
+
 MAX_PIXELS = 25_000_000  # In one frame, and in all the frames that are decoded from one loop.
 MAX_SIDE_PIXELS = 16_384
 MAX_FRAMES = 10_000

@@ -38,8 +38,12 @@ def test_each_mark_adds_a_result_and_lasts_until_it_is_replaced(api, site, exam_
 def test_what_is_sent_back_leaves_the_mark_as_it_was(api, exam_url, bearer):
     volume_after(api, f"{exam_url}/runs", json={"mark": BLOCK})
     misplaced = nifti_bytes(nibabel.Nifti1Image(block_mask().get_fdata(), np.eye(4)))
+    scaled = nibabel.Nifti1Header()
+    scaled.set_data_shape((512, 512, 100))
+    scaled["datatype"], scaled["scl_slope"], scaled["scl_inter"], scaled["vox_offset"] = 2, 0.5, 0, 352
     for route, body, status, reason in [
         ("mask", {"content": misplaced}, 422, "not its place"),
+        ("mask", {"content": scaled.binaryblock}, 422, "once unpacked"),
         ("mask", {"content": b"text"}, 422, "no NIfTI file"),
         ("mask", {"content": nifti_bytes(block_mask())[:-30]}, 422, "damaged"),
         ("mask", {"content": nifti_bytes(block_mask()), "headers": bearer()}, 404, "no such case"),

@@ -142,3 +142,22 @@ read_ultrasound(intake.gather_sources(intake.files_under([here]), here)[0].files
 assert not {"pydicom", "scipy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_a_zip_with_a_huge_directory_is_never_listed(gather, monkeypatch):
+    archive = zipped({f"{number:01000}": b"" for number in range(limits.MAX_ZIP_MEMBERS + 1)})
+    monkeypatch.setattr(zipfile, "ZipFile", lambda *_: pytest.fail("It was opened."))
+    assert "too many files" in gather({"e.zip": archive})[0].problem
+
+
+def test_the_tables_of_an_upload_share_one_allowance(gather):
+    book = zipped({"xl/workbook.xml": bytes(limits.MAX_LABS_BYTES // 2 + 1)})
+    first, second = gather({"1.xlsx": book, "2.xlsx": book})
+    assert ("damaged" in first.problem, "tables of one upload" in second.problem) == (True, True)
+
+
+def test_endless_tags_are_not_read_to_their_end(gather):
+    whole = dicom(PIXELS)
+    modality = whole.index(b"\x08\0\x60\0CS")
+    (source,) = gather({"a": whole[:modality] + b"\x08\0\x54\0AE\0\0" * 500_000 + whole[modality:]})
+    assert "damaged" in source.problem

@@ -22,15 +22,23 @@ Reader = tuple[str, Callable[[], Series]]  # A series' name, and how to read it.
 def read_exam(files: Sequence[NamedFile]) -> Exam:
     """A series that cannot be read costs that series alone. Raises UnreadableError when none can."""
     images = [file for file in files if not names.is_sidecar(file.name)]
-    headers = {file.path: dicom.read_header(file.path) for file in images if format_of(file.path) == "DICOM"}
+    headers, others, unread = {}, [], []
+    for file in images:
+        if format_of(file.path) != "DICOM":
+            others.append(file)
+            continue
+        try:
+            headers[file.path] = dicom.read_header(file.path)
+        except UnreadableError as error:
+            unread.append(UnreadSeries(name=names.file_name(file.name), reason=str(error)))
     with failing_as_damaged("DICOM file"):
         if len({identity_of(header).patient for header in headers.values()}) > 1:
             raise UnreadableError("These series belong to different patients.")
         readers = [*_dicom_readers(headers)]
         patient = dicom.patient_of(next(iter(headers.values()))) if headers else Patient()
-    readers += _nifti_readers([file for file in images if file.path not in headers], files)
+    readers += _nifti_readers(others, files)
 
-    series, unread = [], []
+    series = []
     for name, read in readers:
         try:
             series.append(read())
@@ -67,7 +75,7 @@ def _nifti_readers(images: Sequence[NamedFile], files: Sequence[NamedFile]) -> I
 def _read_nifti(image: NamedFile, files: Sequence[NamedFile]) -> Series:
     from isthmus.models.inputs.mri.nifti import read_nifti_series  # Spares a DICOM exam the loading of nibabel.
 
-    own = [f.path for f in files if names.is_b_value_file(f.name) and names.stem(f.name) == names.stem(image.name)]
+    own = [file.path for file in files if names.holds_b_values_of(file.name, image.name)]
     if len({file_digest(path) for path in own}) > 1:
         raise UnreadableError("Several .bval files have its name. Upload one exam at a time.")
     return read_nifti_series(image, own[0] if own else None)

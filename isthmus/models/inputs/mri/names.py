@@ -26,6 +26,10 @@ def is_b_value_file(name: str) -> bool:
     return bool(re.search(r"(^|\.)bvals?(\.txt)?$", file_name(name).lower()))
 
 
+def holds_b_values_of(name: str, image: str) -> bool:
+    return is_b_value_file(name) and stem(name) == stem(image)
+
+
 def is_sidecar(name: str) -> bool:
     """What dcm2niix writes beside a NIfTI file."""
     return is_b_value_file(name) or name.lower().endswith((".bvec", ".bvecs", ".json"))

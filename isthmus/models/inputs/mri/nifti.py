@@ -1,7 +1,9 @@
 """NIfTI-1 and NIfTI-2 files, plain or gzipped, and the .bval files beside them."""
 
 import gzip
+import math
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -66,7 +68,13 @@ def _slice_axis(grid: Grid) -> int:
     return int(np.abs(grid.steps[:, 2] / grid.step_mm).argmax())
 
 
-def read_volumes(open_file: Open) -> tuple[Grid, int, Callable[[], np.ndarray]]:
+def _check_decoded_size(header: Nifti1Header, voxels: int, max_bytes: int) -> None:
+    is_scaled = header.get_slope_inter() not in ((None, None), (1, 0))  # Then nibabel gives float64.
+    if voxels * (8 if is_scaled else header.get_data_dtype().itemsize) > max_bytes:
+        raise UnreadableError(f"It takes over {max_bytes // 2**20} MiB once unpacked. Save it with 8-bit integers.")
+
+
+def read_volumes(open_file: Open, *, max_bytes: int = sys.maxsize) -> tuple[Grid, int, Callable[[], np.ndarray]]:
     """The upright grid, the number of volumes, and a function that decodes them."""
     with _unpacked(open_file) as file:
         header = _header(file)
@@ -77,6 +85,7 @@ def read_volumes(open_file: Open) -> tuple[Grid, int, Callable[[], np.ndarray]]:
         check_voxel_count(*shape)
         if header.get_data_dtype().kind not in "iuf":
             raise UnreadableError("It holds colours or complex numbers, not the scanner's magnitude signal.")
+        _check_decoded_size(header, math.prod(shape), max_bytes)
         stored = _stored_grid(header, shape[:3])
     turn = Turn.upright(stored, slice_axis=_slice_axis(stored))
 

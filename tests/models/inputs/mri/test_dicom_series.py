@@ -152,3 +152,14 @@ def test_a_series_past_the_limit_is_refused_by_its_header(tmp_path):
     mr_series(tmp_path, FLAT, Rows=8000, Columns=8000)
     with pytest.raises(UnreadableError, match="100 million voxels"):
         exam_in(tmp_path)
+
+
+def test_a_file_whose_later_tags_are_damaged_costs_only_itself(tmp_path):
+    first, *_ = mr_series(tmp_path / "t2", FLAT, **T2_TAGS)
+    header = first.read_bytes().partition(b"\xe0\x7f\x10\0")[0]
+    (tmp_path / "cut").write_bytes(header + b"\0\x52\x30\x92SQ\0\0\xff\xff\xff\xff\xfe\xff")
+
+    exam = exam_in(tmp_path)
+
+    assert [each.kind for each in exam.series] == ["t2"]
+    assert [(each.name, "damaged" in each.reason) for each in exam.unread] == [("cut", True)]

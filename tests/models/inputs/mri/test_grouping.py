@@ -56,3 +56,14 @@ def test_nifti_goes_by_folder_and_takes_its_sidecars(tmp_path, gather):
 
     assert (len(one.files), len(two.files)) == (5, 1)
     assert "no NIfTI file of the same name" in stray.problem
+
+
+def test_a_nifti_file_named_alone_brings_its_b_values(tmp_path, gather):
+    nibabel.save(nibabel.concat_images([block_mask()] * 2), image := tmp_path / "dwi.nii.gz")
+    (b_values := tmp_path / "dwi.bval").write_text("0 800")
+    (tmp_path / "other.bval").write_text("0 500")
+
+    for paths in ([image], [b_values, image]):
+        [source] = gather(*paths, each_series=True)
+        assert (source.name, len(source.files)) == (str(image), 2)
+        assert read_exam(source.files).series[0].b_values == [0, 800]

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from isthmus.models.evidence.cohort import Outcome
 from isthmus.models.inputs.intake import files_under
-from isthmus.models.inputs.mri import names
 from isthmus.models.inputs.mri.marks import mark_from_volumes
 from isthmus.models.inputs.mri.masks import Mask
 from isthmus.models.inputs.mri.selection import Selection, select_series
@@ -16,17 +15,10 @@ from isthmus.models.tasks.mri_malignancy import judge
 from isthmus.models.training.dataset import Case
 
 
-def _exam_at(*paths: Path) -> Exam:
+def _exam_at(path: Path) -> Exam:
     from isthmus.models.inputs.mri.exam import read_exam  # Loads pydicom.
 
-    beside = [
-        other
-        for path in paths
-        if path.is_file()
-        for other in path.parent.iterdir()
-        if names.stem(other.name) == names.stem(path.name) and names.is_b_value_file(other.name)
-    ]
-    return read_exam(files_under([*dict.fromkeys([*paths, *beside])]))
+    return read_exam(files_under([path]))
 
 
 def read_case(case: Case) -> tuple[Selection, Mask]:
