@@ -3,6 +3,12 @@ import itertools
 import pytest
 
 
+@pytest.fixture(autouse=True)
+def no_installation(monkeypatch, tmp_path):
+    """Commands would otherwise use the one that `make run` keeps in the checkout."""
+    monkeypatch.setenv("ISTHMUS_DATA_DIR", str(tmp_path / "no-installation"))
+
+
 @pytest.fixture(scope="session")
 def postgres():
     from tests.support.servers import running_postgres

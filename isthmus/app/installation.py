@@ -7,23 +7,14 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from pydantic import ValidationError
 from sqlalchemy.exc import ArgumentError, OperationalError
 
 from isthmus import migrations
 from isthmus.app.database import Database
 from isthmus.app.problems import SetupError
 from isthmus.app.registry.versions import add_shipped
-from isthmus.app.settings import Settings
+from isthmus.app.settings import Settings, read_settings
 from isthmus.app.site import Site
-
-
-def read_settings() -> Settings:
-    try:
-        return Settings()
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise SetupError(f"ISTHMUS_{str(first['loc'][0]).upper()}: {first['msg']}") from None
 
 
 def open_site(settings: Settings | None = None) -> Site:

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from isthmus.app.problems import SetupError
 
 
 class Settings(BaseSettings):
@@ -38,3 +40,11 @@ class Settings(BaseSettings):
     def beat_seconds(self) -> float:
         """How often workers renew their leases, and the sweeper looks for expired ones."""
         return self.lease_seconds / 6
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise SetupError(f"ISTHMUS_{str(first['loc'][0]).upper()}: {first['msg']}") from None

@@ -1,16 +1,18 @@
 """`analyze` and `inspect`: files in, one line each out, with no server."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from isthmus.cli.terminal import AsJson, plain_errors, printable, progress_bars
+from isthmus.cli.serve import explaining_setup_errors, opened_site
+from isthmus.cli.terminal import AsJson, printable, progress_bars
 
 if TYPE_CHECKING:
+    from isthmus.models.bundle import Bundle
     from isthmus.models.inputs.source import Source
     from isthmus.models.results import Inspection, Result
 
@@ -29,6 +31,32 @@ def _sources(paths: list[Path], *, each_series: bool = False) -> Iterator["Sourc
             for done, source in enumerate(sources):
                 report("files", done / len(sources), None)
                 yield source
+
+
+def _site_choices() -> tuple[list["Bundle"], Mapping[str, float]]:
+    """The active models and the prevalences of the installation, if there is one. None is made."""
+    from isthmus.app.settings import read_settings
+    from isthmus.app.storage import Storage
+    from isthmus.models.analysis import DEFAULT_PREVALENCE
+    from isthmus.models.bundle import shipped_bundles
+
+    if not Storage(read_settings().data_dir).models.is_dir():
+        return shipped_bundles(), DEFAULT_PREVALENCE
+    from isthmus.app.registry.prevalence import get_prevalence
+    from isthmus.app.registry.versions import active_bundles
+
+    with opened_site() as site:
+        return list(active_bundles(site).values()), get_prevalence(site)
+
+
+def _as_line(result: "Result") -> "Result":
+    """To a script, "ok" with no probability means that no nodule was found, which only ultrasound can show."""
+    from isthmus.models.results import OtherResult
+
+    if isinstance(result, OtherResult) and result.status == "ok" and not result.opinions:
+        reason = f"This is no ultrasound scan: it was read as {result.kind}. {result.unanswered[0].reason}"
+        return result.model_copy(update={"status": "refused", "reason": reason})
+    return result
 
 
 def _answers(result: "Result") -> Iterator[str]:
@@ -57,19 +85,19 @@ def analyze(
     paths: Paths,
     as_json: AsJson = False,
     model: Annotated[
-        list[Path] | None, typer.Option(help="A bundle to use instead of the shipped one for its task.")
+        list[Path] | None, typer.Option(help="A bundle to use instead of the active one for its task.")
     ] = None,
     prevalence: Annotated[
         float | None,
-        typer.Option(min=0.001, max=0.999, help="The share of nodules that are cancer. [default: 0.1]"),
+        typer.Option(min=0.001, max=0.999, help="The share of nodules that are cancer. [default: the site's, or 0.1]"),
     ] = None,
     ask: Annotated[
         list[str] | None, typer.Option(metavar="TASK", help="Also ask a question that runs on request: subtype.")
     ] = None,
 ) -> None:
     """Give an opinion on each file, with no server."""
-    from isthmus.models.analysis import DEFAULT_PREVALENCE, analyse
-    from isthmus.models.bundle import Bundle, BundleError, shipped_bundles
+    from isthmus.models.analysis import analyse
+    from isthmus.models.bundle import Bundle
     from isthmus.models.request import Request
     from isthmus.models.results import NODULE_TASK
     from isthmus.models.runtime import load_model
@@ -78,13 +106,14 @@ def analyze(
     on_request = [task.name for task in TASKS.values() if task.on_request]
     if not set(ask or ()) <= set(on_request):
         raise typer.BadParameter(f"Choose from {', '.join(on_request)}; the others always run.", param_hint="--ask")
-    with plain_errors(BundleError):
-        bundles = {each.manifest.task: each for each in (*shipped_bundles(), *map(Bundle.open, model or ()))}
+    with explaining_setup_errors():
+        active, prevalences = _site_choices()
+        bundles = {each.manifest.task: each for each in (*active, *map(Bundle.open, model or ()))}
         models = {task: load_model(bundle) for task, bundle in bundles.items()}
-    prevalences = {**DEFAULT_PREVALENCE, **({NODULE_TASK: prevalence} if prevalence else {})}
+    prevalences = {**prevalences, **({NODULE_TASK: prevalence} if prevalence else {})}
     for source in _sources(paths):
         result = analyse(source, models, Request(options={"tasks": [*(ask or ())]})).at_prevalence(prevalences)
-        _print(result, as_json, _answers(result))
+        _print(_as_line(result) if as_json else result, as_json, _answers(result))
     if not as_json:
         typer.echo("For research use; not a cleared medical device.", err=True)
 

@@ -7,9 +7,9 @@ from sqlalchemy import text
 
 import isthmus.app.factory  # noqa: F401 (imports every table)
 from isthmus.app.database import Base
-from isthmus.app.installation import open_site, read_settings
+from isthmus.app.installation import open_site
 from isthmus.app.problems import SetupError
-from isthmus.app.settings import Settings
+from isthmus.app.settings import Settings, read_settings
 from tests.support.databases import on_both_databases
 from tests.support.servers import free_port
 

@@ -4,9 +4,11 @@ import shutil
 import pytest
 from typer.testing import CliRunner
 
+from isthmus.app.registry.prevalence import set_prevalence
 from isthmus.app.registry.versions import active_bundles
 from isthmus.cli.main import app
 from isthmus.models.bundle import seal
+from isthmus.models.simulation.ultrasound import sample_picture
 
 
 @pytest.fixture
@@ -45,6 +47,18 @@ def test_an_added_model_answers_only_once_it_is_activated(models, bundle):
     assert models("activate", "ours").exit_code == 0
     assert active(models) == ["ours"]
     assert ["nodule", "ours", "active", "real"] in map(str.split, models("list").stdout.splitlines())
+
+
+def test_analyze_uses_the_sites_model_and_prevalence(models, bundle, site, tmp_path):
+    models("add", bundle())
+    models("activate", "ours")
+    set_prevalence(site, "nodule", 0.3)
+    (picture := tmp_path / "sample.png").write_bytes(sample_picture())
+
+    done = CliRunner(env={"ISTHMUS_DATA_DIR": str(site.storage.root)}).invoke(app, ["analyze", str(picture), "--json"])
+
+    line = json.loads(done.stdout)
+    assert (line["model"], line["prevalence"]) == ("ours", 0.3)
 
 
 def test_a_simulated_model_is_activated_only_in_a_demo(models, bundle, site):

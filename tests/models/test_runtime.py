@@ -35,6 +35,7 @@ def test_analysing_leaves_no_telemetry_behind_and_needs_no_torch(tmp_path):
     done = subprocess.run(
         [sys.executable, "-c", script, "analyze", picture, "--json"],
         env={"HOME": str(home)},
+        cwd=home,
         capture_output=True,
         check=True,
     )

@@ -11,7 +11,7 @@ from isthmus.models.inputs.labs.ranges import RangeSource, SiteRanges, level_of,
 from isthmus.models.inputs.labs.values import LABS, Labs, Level, ReferenceRange
 from isthmus.models.inputs.source import Source
 from isthmus.models.request import Request
-from isthmus.models.results import Frozen, Inspection, Opinion, Result
+from isthmus.models.results import Frozen, Inspection, Opinion, OtherResult
 from isthmus.models.runtime import Model
 from isthmus.models.tasks.answering import ask
 from isthmus.models.tasks.clinical.opinion import CLINICAL_TASK, Explanation, explain, judge
@@ -32,7 +32,7 @@ class LabsInspection(Inspection):
         return [", ".join(f"{field.title} {text}" for key, field in FIELDS.items() if (text := labs.in_words(key)))]
 
 
-class LabsResult(Result, LabsInspection):
+class LabsResult(OtherResult, LabsInspection):
     assessments: dict[str, Assessment] = Field({}, description="By test")
     flags: list[Flag] = Field([], description="The urgent ones first")
     explanation: Explanation | None = Field(None, description="Of the opinion on clinical risk")

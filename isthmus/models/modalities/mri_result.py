@@ -9,7 +9,7 @@ from isthmus.models.inputs.mri.grid import Grid, Plane
 from isthmus.models.inputs.mri.marks import Mark
 from isthmus.models.inputs.mri.values import SeriesKind
 from isthmus.models.request import Options
-from isthmus.models.results import Frozen, Inspection, Result
+from isthmus.models.results import Frozen, Inspection, OtherResult
 
 KEY_SLICE = "key-slice.jpg"  # The stored picture of a view's first slice.
 
@@ -108,7 +108,7 @@ class View(Frozen):
     first_slice: int = Field(description="Where the mark is largest, or else the middle")
 
 
-class MriResult(Result, MriInspection):
+class MriResult(OtherResult, MriInspection):
     t2: SeriesIndex | None = None
     dwi: SeriesIndex | None = None
     why_no_t2: str | None = None

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from isthmus.models.geometry import Box
 from isthmus.models.inputs.slide.values import COARSEST_MICRONS_PER_PIXEL, FINEST_MICRONS_PER_PIXEL
 from isthmus.models.request import Options
-from isthmus.models.results import Inspection, Result
+from isthmus.models.results import Inspection, OtherResult
 from isthmus.models.tasks.fusion import Fusion
 from isthmus.models.tasks.histology.tile_map import TileMap
 
@@ -37,7 +37,7 @@ class SlideInspection(Inspection):
         return [f"{'whole slide' if self.whole_slide else 'microscope photograph'}, {size}, {scale}"]
 
 
-class SlideResult(Result, SlideInspection):
+class SlideResult(OtherResult, SlideInspection):
     pixel_size_stated: bool = Field(False, description="True if `microns_per_pixel` is a user's word")
     bounds: Box | None = Field(None, description="What was scanned, in the slide's pixels")
     region: Box | None = Field(None, description="The part that a user chose to have judged")
