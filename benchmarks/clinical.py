@@ -19,7 +19,6 @@ from isthmus.models.tasks.clinical.opinion import Inputs
 from isthmus.models.training.catalogue import RECIPES
 from isthmus.models.training.dataset import read_dataset
 from isthmus.models.training.recipes.clinical.recipe import POSITIVE, train
-from isthmus.models.training.recipes.clinical.scoring import labs_of
 from isthmus.models.training.run import Run
 from isthmus.models.training.splits import assign_folds
 from scripts.build_clinical_model import write_dataset
@@ -49,7 +48,7 @@ def main(table: Path) -> None:
         forest, inputs = Forest.from_bytes(draft.files[FOREST]), Inputs.model_validate(draft.preprocessing)
         weights, positive = np.array(list(inputs.weights.values())), draft.classes.index(POSITIVE)
         for case in (case for case, own in folds if own == fold):
-            full = encode(labs_of(case), list(inputs.weights))
+            full = encode(case.labs(), list(inputs.weights))
             for name, given in GIVEN.items():
                 row = np.where([feature in given for feature in inputs.weights], full, np.nan)
                 answered = weights[np.isfinite(row)].sum() >= inputs.least_weight

@@ -136,7 +136,7 @@ def evaluate(
     if as_json:
         auc, manifest = cohort.auc, opened.manifest
         headline = {"auc": auc.value, "auc_ci": [auc.low, auc.high], "n": cohort.n, "left_out": left_out}
-        details = cohort.model_dump(include={"brier", "classes", "confusion", "zones", "edges", "measures"})
+        details = cohort.model_dump(include={"name", "brier", "classes", "confusion", "zones", "edges", "measures"})
         typer.echo(json.dumps(headline | {"model": manifest.version, "simulated": manifest.simulated} | details))
         return
     _print_cohort(cohort)

@@ -1,7 +1,8 @@
 """A data set: a folder with `labels.csv`, and optionally `about.json` for its credits."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
@@ -11,8 +12,10 @@ from pydantic import BaseModel, ValidationError
 
 from isthmus.models.bundle import TrainingData, file_digest
 from isthmus.models.geometry import Box
-from isthmus.models.inputs.labs.numbers import Notation
+from isthmus.models.inputs.labs.numbers import LabsError, Notation
+from isthmus.models.inputs.labs.parsing import read_columns
 from isthmus.models.inputs.labs.tables import notation_of
+from isthmus.models.inputs.labs.values import Labs
 from isthmus.models.inputs.source import UnreadableError
 from isthmus.models.inputs.table import Row, read_table
 
@@ -60,6 +63,20 @@ class Case:
 
     def path_in(self, column: str) -> Path | None:
         return _path(self.folder, self.further.get(column), self.line)
+
+    def fault(self, cause: object) -> DatasetError:
+        return DatasetError(f"Line {self.line} of {LABELS}: {cause}")
+
+    @contextmanager
+    def blamed_for(self, *kinds: type[Exception]) -> Iterator[None]:
+        try:
+            yield
+        except kinds as error:
+            raise self.fault(error) from error
+
+    def labs(self) -> Labs:
+        with self.blamed_for(LabsError):
+            return read_columns(self.further, self.notation)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -95,12 +95,20 @@ def write_scores(folder: Path, scored: Sequence[tuple[Case, Outcome]], classes: 
             writer.writerow([*described, outcome.zone, *probabilities, *map(outcome.measures.get, measures)])
 
 
+def _cross_validated_on(bundle: Bundle, cases: Sequence[Case]) -> bool:
+    with (bundle.folder / SCORES).open(newline="", encoding="utf-8") as file:
+        folded = [(row["case"], int(row["label"])) for row in csv.DictReader(file) if row["split"] == "train"]
+    classes = bundle.manifest.classes
+    return bool(folded) and sorted(folded) == sorted((case.fingerprint, classes.index(case.label)) for case in cases)
+
+
 def evaluate(
     bundle: Bundle, dataset: Dataset, split: Split | None = None, report: Report = report_nothing
 ) -> tuple[CohortEvidence, int]:
     """On `split`; by default on `test`, or on all cases where there is none.
 
-    Also gives the number of cases left out because they trained or calibrated this model.
+    Also gives the number of cases left out because they trained or calibrated this model. The very cases that
+    it was cross-validated on get that evidence, in which each was scored by a model that had not seen it.
     """
     model, classes = load_model(bundle), bundle.manifest.classes
     chosen = dataset.split(split) if split else dataset.split("test") or list(dataset.cases)
@@ -108,6 +116,8 @@ def evaluate(
     if odd := next((case for case in chosen if case.label not in known), None):
         raise DatasetError(f"Line {odd.line} has the label {odd.label!r}, but this model knows {', '.join(classes)}.")
     labelled = [case for case in chosen if case.label in classes]
+    if _cross_validated_on(bundle, labelled):
+        return bundle.evidence.cohorts[-1], 0
     seen = set((bundle.folder / SEEN).read_text().split())
     unseen = [case for case in labelled if case.fingerprint not in seen]
     left_out = len(labelled) - len(unseen)

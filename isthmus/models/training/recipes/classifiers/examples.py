@@ -1,7 +1,6 @@
 """A data set's frames as the square pictures that a classifier learns from."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -92,20 +91,12 @@ def _read(case: Case, view: View, needs_nodule: bool) -> Iterator[Layers]:
             yield square_picture(scan, nodule, view, aspect), square_picture(mask, nodule, view, aspect)
 
 
-@contextmanager
-def _naming_line(case: Case) -> Iterator[None]:
-    try:
-        yield
-    except UnreadableError as error:
-        raise DatasetError(f"Line {case.line} of {LABELS}: {error}") from error
-
-
 def require_thyroid_scans(cases: Sequence[Case]) -> None:
     """Said now, and not after hours of training a model that would then judge next to nothing."""
     sample, find = cases[:: max(len(cases) // GATE_SAMPLE, 1)], partial(find_regions, model=_finder(), gated=True)
     reasons = {}
     for case in sample:
-        with _naming_line(case):
+        with case.blamed_for(UnreadableError):
             reasons[case.line] = survey(read_case(case), finder_bundle().manifest, find).refusal
     refused = [line for line, reason in reasons.items() if reason]
     if len(refused) > len(sample) / 2:
@@ -121,7 +112,7 @@ def read_examples(
     examples = []
     for done, case in enumerate(cases, start=1):
         if (key := (case.fingerprint, case.box, case.mask, view, needs_nodule)) not in _already_read:
-            with _naming_line(case):
+            with case.blamed_for(UnreadableError):
                 _already_read[key] = list(_read(case, view, needs_nodule))
         label = classes.index(case.label)
         examples += [

@@ -7,7 +7,6 @@ from isthmus.models.tasks.clinical.features import FEATURES, encode
 from isthmus.models.tasks.clinical.opinion import CLINICAL_TASK, MEMBER, Inputs
 from isthmus.models.training.dataset import Dataset, DatasetError
 from isthmus.models.training.recipe import Draft
-from isthmus.models.training.recipes.clinical.scoring import labs_of
 from isthmus.models.training.run import Run
 
 POSITIVE = "malignant"
@@ -29,7 +28,7 @@ def train(dataset: Dataset, run: Run) -> Draft:
     classes = sorted({case.label for case in cases})
     if len(classes) != 2 or POSITIVE not in classes:
         raise DatasetError(f"Clinical risk needs two labels, {POSITIVE} and one other; got {', '.join(classes)}.")
-    rows = np.array([encode(labs_of(case), list(FEATURES)) for case in cases])
+    rows = np.array([encode(case.labs(), list(FEATURES)) for case in cases])
     kept = np.isfinite(rows).mean(axis=0) >= LEAST_FILLED
     if not kept.any():
         raise DatasetError('No column holds lab values or findings. Name them like "TSH (mIU/L)" or "size_mm".')

@@ -2,8 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
@@ -20,7 +19,7 @@ from isthmus.models.inputs.source import UnreadableError
 from isthmus.models.networks.mri import TwoBranchNetwork
 from isthmus.models.tasks.answering import RefusalError
 from isthmus.models.tasks.mri_malignancy import MRI_TASK, NETWORK, MriSettings, NetworkInputs, prepare
-from isthmus.models.training.dataset import LABELS, Case, Dataset, DatasetError
+from isthmus.models.training.dataset import Case, Dataset, DatasetError
 from isthmus.models.training.evaluation import label_indices
 from isthmus.models.training.loop import Plan, fit
 from isthmus.models.training.recipe import Draft, TrainedNetwork
@@ -49,14 +48,6 @@ class Settings(BaseModel):
     learning_rate: float = Field(1e-3, gt=0)
 
 
-@contextmanager
-def _blaming(case: Case) -> Iterator[None]:
-    try:
-        yield
-    except (UnreadableError, RefusalError) as error:
-        raise DatasetError(f"Line {case.line} of {LABELS}: {error}") from error
-
-
 @lru_cache(maxsize=1)
 def _memory(folds_folder: Path) -> dict[object, object]:
     """What one run has read so far. Leave-one-out would otherwise decode every exam once for each patient."""
@@ -66,7 +57,7 @@ def _memory(folds_folder: Path) -> dict[object, object]:
 def _protocol(case: Case, run: Run) -> tuple[list[int], Plane, bool]:
     memory: dict = _memory(run.checkpoints.parent)
     if case.line not in memory:
-        with _blaming(case):
+        with case.blamed_for(UnreadableError, RefusalError):
             selection, _ = read_case(case)
             if not selection.dwi:
                 raise UnreadableError(selection.why_no_dwi)
@@ -77,7 +68,7 @@ def _protocol(case: Case, run: Run) -> tuple[list[int], Plane, bool]:
 def _inputs(case: Case, settings: MriSettings, run: Run) -> NetworkInputs:
     memory: dict = _memory(run.checkpoints.parent)
     if (key := (case.line, settings.model_dump_json())) not in memory:
-        with _blaming(case):
+        with case.blamed_for(UnreadableError, RefusalError):
             memory[key] = prepare(*read_case(case), settings)
     return memory[key]
 

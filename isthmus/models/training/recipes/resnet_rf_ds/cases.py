@@ -5,9 +5,6 @@ from contextlib import closing, contextmanager
 
 from isthmus.models.evidence.cohort import Outcome
 from isthmus.models.inputs.intake import files_under
-from isthmus.models.inputs.labs.numbers import LabsError
-from isthmus.models.inputs.labs.parsing import read_columns
-from isthmus.models.inputs.labs.values import Labs
 from isthmus.models.inputs.slide.reader import open_slide
 from isthmus.models.inputs.slide.stain import is_stained
 from isthmus.models.inputs.slide.values import COARSEST_MICRONS_PER_PIXEL, FINEST_MICRONS_PER_PIXEL
@@ -17,13 +14,9 @@ from isthmus.models.tasks.fusion import FUSION_TASK, checked_features, fused_opi
 from isthmus.models.tasks.histology.survey import histology_opinion, survey
 from isthmus.models.tasks.histology.tiling import Specimen
 from isthmus.models.tasks.intended_use import outside_intended_use
-from isthmus.models.training.dataset import LABELS, Case, DatasetError
+from isthmus.models.training.dataset import Case
 
 PIXEL_SIZE_COLUMNS = ("microns_per_pixel", "mpp")
-
-
-def fault_in(case: Case, cause: object) -> DatasetError:
-    return DatasetError(f"Line {case.line} of {LABELS}: {cause}")
 
 
 def _stated_pixel_size(case: Case) -> float | None:
@@ -36,26 +29,19 @@ def _stated_pixel_size(case: Case) -> float | None:
     except ValueError:
         pass
     allowed = f"{FINEST_MICRONS_PER_PIXEL:g} to {COARSEST_MICRONS_PER_PIXEL:g}"
-    raise fault_in(case, f"microns_per_pixel is {cell!r}; give a number from {allowed}.")
-
-
-def labs_of(case: Case) -> Labs:
-    try:
-        return read_columns(case.further, case.notation)
-    except LabsError as error:
-        raise fault_in(case, error) from error
+    raise case.fault(f"microns_per_pixel is {cell!r}; give a number from {allowed}.")
 
 
 def check_cells(case: Case) -> None:
     """So that a slip in a held-out row shows before training, and not after it."""
-    labs_of(case)
+    case.labs()
     _stated_pixel_size(case)
 
 
 @contextmanager
 def specimen_of(case: Case) -> Iterator[Specimen]:
     if case.file is None:
-        raise fault_in(case, "it names no file. Give each row a photograph or a slide.")
+        raise case.fault("it names no file. Give each row a photograph or a slide.")
     with closing(open_slide([file.path for file in files_under([case.file])])) as slide:
         microns = _stated_pixel_size(case) or slide.microns_per_pixel
         yield Specimen(slide, slide.overview(lambda share: None), slide.bounds, microns)
@@ -63,7 +49,7 @@ def specimen_of(case: Case) -> Iterator[Specimen]:
 
 def score_slide_case(case: Case, model: Model) -> Outcome:
     """A data set says that its files are sections. How many an upload would know as such is measured beside."""
-    manifest, labs = model.bundle.manifest, labs_of(case)
+    manifest, labs = model.bundle.manifest, case.labs()
     with specimen_of(case) as specimen:
         if any(outside_intended_use(each, manifest) for each in (labs.patient, specimen.slide.patient)):
             return Outcome(status="refused")

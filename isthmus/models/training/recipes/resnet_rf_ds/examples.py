@@ -14,7 +14,7 @@ from isthmus.models.tasks.answering import RefusalError
 from isthmus.models.tasks.histology.survey import SlideSettings
 from isthmus.models.tasks.histology.tiling import Grid, Tiling, verdict_on
 from isthmus.models.training.dataset import Case, DatasetError
-from isthmus.models.training.recipes.resnet_rf_ds.cases import fault_in, specimen_of
+from isthmus.models.training.recipes.resnet_rf_ds.cases import specimen_of
 from isthmus.models.training.run import Run
 
 MOST_TILES_PER_CASE = 256
@@ -55,7 +55,7 @@ def _extent(case: Case) -> _Extent:
                     is_whole=specimen.slide.is_whole,
                 )
         except UnreadableError as error:
-            raise fault_in(case, error) from error
+            raise case.fault(error) from error
     return _extents[key]
 
 
@@ -67,14 +67,14 @@ def settings_for(cases: Sequence[Case], wanted: Tiling, run: Run) -> SlideSettin
         run.report("read", len(extents) / len(cases), None)
     known = [each.microns_per_pixel for each in extents if each.microns_per_pixel]
     if known and (lacking := [case for case in cases if not _extent(case).microns_per_pixel]):
-        raise fault_in(lacking[0], "its pixel size is unknown, unlike others'. Give it under microns_per_pixel.")
+        raise lacking[0].fault("its pixel size is unknown, unlike others'. Give it under microns_per_pixel.")
     microns = max(wanted.microns_per_pixel or 0, statistics.median_high(known)) if known else None
 
     scales = [each.microns_per_pixel / microns if each.microns_per_pixel and microns else 1.0 for each in extents]
     sizes = [(round(each.width * by), round(each.height * by)) for each, by in zip(extents, scales, strict=True)]
     tile_px = min(wanted.tile_px, min(map(min, sizes)) // _TILE_STEP_PX * _TILE_STEP_PX)
     if not tile_px:
-        raise fault_in(cases[int(np.argmin(list(map(min, sizes))))], "its picture is too small to hold a tile.")
+        raise cases[int(np.argmin(list(map(min, sizes))))].fault("its picture is too small to hold a tile.")
     fields = [size for size, extent in zip(sizes, extents, strict=True) if not extent.is_whole]
     longest = [max(each.width, each.height) for each in extents]
     return SlideSettings(
@@ -96,7 +96,7 @@ def _cut(case: Case, tiling: Tiling, seed: int) -> list[np.ndarray]:
             tiles = (grid.read(cells[index]) for index in np.random.default_rng(seed).permutation(len(cells)))
             return list(islice((tile for tile in tiles if verdict_on(tile) == "judged"), MOST_TILES_PER_CASE))
     except (UnreadableError, RefusalError) as error:
-        raise fault_in(case, error) from error
+        raise case.fault(error) from error
 
 
 def examples_of(cases: Sequence[Case], classes: Sequence[str], tiling: Tiling, run: Run) -> list[Example]:

@@ -17,7 +17,7 @@ from isthmus.models.tasks.histology.tiling import Tiling
 from isthmus.models.training.dataset import Case, Dataset, DatasetError
 from isthmus.models.training.evaluation import label_indices, require_every_class
 from isthmus.models.training.recipe import Draft, TrainedNetwork
-from isthmus.models.training.recipes.resnet_rf_ds.cases import check_cells, labs_of
+from isthmus.models.training.recipes.resnet_rf_ds.cases import check_cells
 from isthmus.models.training.recipes.resnet_rf_ds.examples import Example, examples_of, settings_for
 from isthmus.models.training.recipes.resnet_rf_ds.resnet import BATCH_SIZE, case_logits, fit_resnet
 from isthmus.models.training.run import Run
@@ -59,7 +59,7 @@ def _positive_class(classes: Sequence[str]) -> str | None:
 
 
 def _features(cases: Sequence[Case]) -> np.ndarray:
-    return np.array([feature_row(labs_of(case), PAPER_RANGES) for case in cases])
+    return np.array([feature_row(case.labs(), PAPER_RANGES) for case in cases])
 
 
 def _usual_features(dataset: Dataset, fuse: bool | None) -> list[str]:
