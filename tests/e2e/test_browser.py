@@ -73,7 +73,7 @@ def test_the_sample_is_marked_and_fits_a_laptop_and_a_tablet(page):
     for viewport in (LAPTOP, TABLET):
         page.set_viewport_size(viewport)
         expect(page.locator(".outline").first).to_be_in_viewport(ratio=1)
-        expect(page.locator(".verdict")).to_be_in_viewport(ratio=1)
+        expect(page.locator(".reading .verdict")).to_be_in_viewport(ratio=1)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     page.get_by_label("Outlines").uncheck()
     expect(page.locator(".outline").first).to_be_hidden()
