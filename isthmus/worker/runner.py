@@ -1,6 +1,5 @@
 """Claim a job, analyse its input, store the result. Both kinds of worker run this."""
 
-import errno
 import faulthandler
 import logging
 import threading
@@ -20,6 +19,7 @@ from isthmus.app.site import Site
 from isthmus.app.storage import flush_folder, remove
 from isthmus.models.analysis import analyse
 from isthmus.models.bundle import BundleError
+from isthmus.models.inputs.formats import is_full_disk
 from isthmus.models.request import Request
 from isthmus.models.runtime import Model, load_model
 from isthmus.worker.drawing import draw
@@ -149,5 +149,4 @@ class Runner:
 
 def _is_outage(error: Exception) -> bool:
     """A database that is away, or a full disk, says nothing about the job."""
-    disk_is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-    return disk_is_full or isinstance(error, OperationalError)
+    return is_full_disk(error) or isinstance(error, OperationalError)

@@ -1,5 +1,6 @@
 """Tells file formats apart by their first bytes. A file's name is never asked."""
 
+import errno
 import re
 import zlib
 from collections.abc import Iterator
@@ -72,6 +73,10 @@ def damaged(what: str) -> UnreadableError:
     return UnreadableError(f"This {what} is damaged or incomplete. Export or copy it again.")
 
 
+def is_full_disk(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
 @contextmanager
 def failing_as_damaged(what: str) -> Iterator[None]:
     """Decoders answer broken bytes with nearly any exception, so none can be singled out."""
@@ -80,4 +85,6 @@ def failing_as_damaged(what: str) -> Iterator[None]:
     except UnreadableError:
         raise
     except Exception as error:
+        if is_full_disk(error):  # That says nothing about the file.
+            raise
         raise damaged(what) from error

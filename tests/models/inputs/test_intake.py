@@ -1,4 +1,6 @@
+import errno
 import io
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -97,6 +99,15 @@ def test_a_bad_member_costs_only_itself(gather, marker, offset, reason):
     bad, good = gather({"e.zip": archive})
     assert reason in bad.problem
     assert good.kind == "ultrasound"
+
+
+def test_a_full_disk_fails_the_upload_and_is_not_blamed_on_a_member(gather, monkeypatch):
+    def fill(*_):
+        raise OSError(errno.ENOSPC, "No space left")
+
+    monkeypatch.setattr(shutil, "copyfileobj", fill)
+    with pytest.raises(OSError, match="No space"):
+        gather({"e.zip": zipped({"a.png": PNG})})
 
 
 def test_the_zips_of_an_upload_share_one_allowance(gather):
