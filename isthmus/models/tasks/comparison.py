@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from isthmus.models.evidence.zones import ZONES
-from isthmus.models.results import Opinion, Result
+from isthmus.models.results import NODULE_TASK, Opinion, Result
 from isthmus.models.tasks.catalogue import TASKS
 
 _MALIGNANCY = ("nodule", "clinical_risk", "mri_malignancy")
@@ -39,7 +39,8 @@ def most_suspicious(opinions: dict[str, list[Placed]]) -> Opinion | None:
 
 def disagreements(opinions: dict[str, list[Placed]]) -> Iterator[str]:
     for task, own in opinions.items():
-        low = own[-1]
+        # Ultrasound files may show different nodules, so only the most suspicious speaks for the case.
+        low = own[0] if task == NODULE_TASK else own[-1]
         # A low chance of papillary carcinoma leaves room for another cancer; a low chance of cancer leaves none.
         rivals = _MALIGNANCY + _PAPILLARY if task in _MALIGNANCY else _PAPILLARY if task in _PAPILLARY else (task,)
         for high in (opinions[rival][0] for rival in rivals if rival in opinions):

@@ -48,3 +48,8 @@ def test_two_answers_without_zones_disagree_when_they_favour_different_classes()
 
     assert not called_out(nodular, nodular)
     assert "(file 1) favours nodular, but Gland pattern (file 2) favours normal" in called_out(nodular, normal)[0]
+
+
+def test_a_harmless_nodule_beside_a_suspicious_one_is_no_disagreement():
+    assert called_out(result("nodule", "high"), result("nodule", "low"), result("clinical_risk", "high")) == []
+    assert len(called_out(result("nodule", "low"), result("clinical_risk", "high"))) == 1
