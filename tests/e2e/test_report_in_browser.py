@@ -38,6 +38,16 @@ def assert_accessible(page):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+def assert_uncovered(element):
+    assert element.evaluate(
+        """each => {
+            each.scrollIntoView({block: "center"});
+            const {left, top} = each.getBoundingClientRect();
+            return document.elementFromPoint(left + 5, top + 5) === each;
+        }"""
+    )
+
+
 @pytest.mark.parametrize("viewport", [LAPTOP, TABLET], ids=["laptop", "tablet"])
 def test_one_nodule_takes_at_most_12_clicks_on_accessible_pages(page, viewport):
     clicks = []
@@ -53,6 +63,7 @@ def test_one_nodule_takes_at_most_12_clicks_on_accessible_pages(page, viewport):
     pick(page, "None suspicious")
     expect(page.locator(".plan")).to_contain_text("FNA of nodule 1 (TR5, 16.0 mm).")
     assert_accessible(page)
+    assert_uncovered(page.get_by_role("heading", name="How far this can be trusted"))
     open_report(page)
     assert_accessible(page)
     sign_report(page)

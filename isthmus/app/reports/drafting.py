@@ -96,7 +96,7 @@ def _earlier(nodule: NoduleHistory, history: History) -> Iterator[str]:
     *earlier, _ = nodule.appearances
     for each in earlier:
         facts = [_size(each.size), *[f"TR{each.level}"] * bool(each.level), *each.outcomes]
-        yield f"On {day_in_words(each.exam_date)}: {'; '.join(facts)}."
+        yield f"{'Uploaded' if each.exam_date_assumed else 'On'} {day_in_words(each.exam_date)}: {'; '.join(facts)}."
     yield from map(str, nodule.changes)
     if history.earlier_exams and not earlier:
         yield "Change: not judged, since it is linked to no nodule of an earlier exam."
@@ -148,16 +148,33 @@ def _in_words(result: Result) -> list[str]:
 def _impression(case: CaseView, exam: ExamView, history: History | None, *, scanned: bool) -> Iterator[str]:
     if all(each.status != "ok" for each in case.results):
         yield "No file of this case could be judged."
-    if exam.nodules:
-        yield f"{counted(len(exam.nodules), 'nodule')}. The advice follows {exam.plan.system}."
-    elif scanned:
+    if scanned and not exam.nodules:
         yield "No nodule is recorded."
+    yield from (_summary(each, history) for each in exam.nodules)
+    if exam.plan.sentences and not exam.child:
+        yield f"Advice by {exam.plan.system}:"
     yield from exam.plan.sentences
-    if exam.ungrouped:
-        yield f"Assigned to no nodule, and so without advice: {counted(len(exam.ungrouped), 'finding')} of the model."
     for nodule in history.nodules if history else ():
-        if nodule.changes or nodule.next_scan:
-            yield f"Nodule {nodule.number}: {' '.join(nodule.sentences)}"
+        if nodule.next_scan:
+            yield f"Nodule {nodule.number}: {_continued(nodule.sentences[-1])}"
+    if exam.ungrouped:
+        high = sum(bool(each.opinion and each.opinion.zone == "high") for each in exam.ungrouped)
+        found = counted(len(exam.ungrouped), "finding") + " of the model" + f", {high} in its high zone" * bool(high)
+        yield f"Assigned to no nodule, and so without advice: {found}."
     for result in case.results:
         if isinstance(result, LabsResult):
             yield from (f"{flag.title} (see the lab values)." for flag in result.flags if flag.urgent)
+
+
+def _summary(nodule: NoduleView, history: History | None) -> str:
+    facts = [nodule.place or "place not entered", nodule.confirmed_mm and f"{nodule.confirmed_mm} mm"]
+    sentences = [
+        f"Nodule {nodule.number}: {', '.join(map(str, filter(None, [*facts, nodule.guidelines.acr.category])))}."
+    ]
+    if history and history.earlier_exams:
+        sentences += [str(each) for each in history.nodule(nodule.number).changes] or ["Linked to no earlier nodule."]
+    return " ".join(sentences)
+
+
+def _continued(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]

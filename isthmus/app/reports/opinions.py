@@ -11,9 +11,10 @@ from isthmus.app.reports.views import Statement
 from isthmus.app.wording import counted, exact_percent, label, percent, task_title
 from isthmus.models.evidence.zones import Zone
 from isthmus.models.modalities.labs import LabsResult
+from isthmus.models.modalities.slide_result import SlideResult
 from isthmus.models.results import Opinion, Result, UltrasoundResult
 from isthmus.models.tasks.catalogue import TASKS
-from isthmus.models.tasks.nodule.views import NoduleOpinion
+from isthmus.models.tasks.nodule.views import RULE, NoduleOpinion
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,13 @@ def what_was_sent(case: CaseView) -> Statement:
 def what_models_said(case: CaseView, exam: ExamView) -> Said:
     said = Said()
     for nodule in exam.nodules:
-        notes = [nodule.opinion_note, nodule.disagreement]
+        notes = [(nodule.opinion_note or "").removeprefix(RULE).strip(), nodule.disagreement]
         _add_nodule(said, f"Nodule {nodule.number}", nodule.opinion, *filter(None, notes))
     for view in exam.ungrouped:
         _add_nodule(said, name_of(view), view.opinion, "It is assigned to no nodule.")
+    opinions = [each.opinion for each in exam.nodules] + [each.opinion for each in exam.ungrouped]
+    if any(each and each.views > 1 for each in opinions):
+        said.lines.append(f"Several frames: {RULE}")
     lacking = defaultdict(list)
     for file, each in enumerate(case.inputs, 1):
         if not each.result:
@@ -129,4 +133,7 @@ def _add_opinion(said: Said, name: str, opinion: Opinion, result: Result) -> Non
             f"The inputs given carry {percent(result.explanation.known_weight)} of the model's weight, "
             "so the evidence, from fuller cases, may promise too much."
         )
+    if isinstance(result, SlideResult) and result.fusion and opinion.task == "fusion":
+        sides = "favour different classes" if result.fusion.disagree else "favour the same class"
+        sentences.append(f"Its two sources {sides}; their conflict, from 0 to 1, is {result.fusion.conflict:.2f}.")
     said.lines.append(f"{task.title}: {' '.join(sentences)} ({name})")

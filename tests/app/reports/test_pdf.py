@@ -16,6 +16,7 @@ from tests.models.inputs.samples import encoded
 from tests.support.cases import CASES, PHYSICIAN, finished, picture
 from tests.support.patients import describe_nodule, refile, upload
 from tests.support.reports import add_addendum, pdf_of, report_of, sign, words_in, write
+from tests.support.slides import OTHER_FINDINGS, install, photograph, trained
 
 LABS = {"age_years": 50, "tsh": "0.01 mIU/L"}
 
@@ -95,6 +96,14 @@ def test_a_client_gets_one_for_every_kind_of_input(api, tmp_path):
     files = [("files", (each.name, each.read_bytes())) for each in write_mri_exam(tmp_path, 1, malignant=True)]
     mri = pdf_of(api, api.post(CASES, params={"wait": 90}, files=files).json())
     assert ("ADC" in words_in(mri), pictures_in(mri) > 0) == (True, True)
+
+
+def test_a_simulated_model_is_marked_on_every_page(api, site, tmp_path_factory):
+    install(site, trained(tmp_path_factory, "fusion"))
+    pdf = pdf_of(api, upload(api, photograph(0.9, dpi=(50800, 50800)), labs=OTHER_FINDINGS, wait=90))
+    assert all("SIMULATED" in page.extract_text() for page in pages_of(pdf))
+    for words in ("Simulated model:", "Its two sources favour different classes", "Evidence: Slide and clinical"):
+        assert words in words_in(pdf)
 
 
 def test_every_letter_of_a_name_has_a_glyph_and_can_be_copied(api):

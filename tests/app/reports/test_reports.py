@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
@@ -85,7 +87,10 @@ def test_growth_and_a_nodule_that_was_not_found_again_are_reported(desk, idle_se
     add_nodule(desk, later, 12, 12, 10)
     link(desk, later, earlier).raise_for_status()
     report = report_of(desk, later)
-    assert "Since 10 Jan 2024: significant growth" in section(report, "impression")["text"]
+    assert (
+        "Nodule 1: right lobe, 12.0 mm, TR4. Since 10 Jan 2024: significant growth"
+        in section(report, "impression")["text"]
+    )
     assert "Nodule 2 of 10 Jan 2024 (left lobe, 7.0 mm) is linked to no" in section(report, "unmatched")["text"]
 
     describe_nodule(desk, earlier, 1, 12, 12, 10)
@@ -132,6 +137,13 @@ def test_the_flag_says_what_changed_and_dropping_the_text_brings_the_draft_back(
     assert (section(report, "indication")["text"], report["obstacles"]) == ("A lump.", [])
 
 
+def test_findings_in_no_nodule_are_named_in_the_impression(desk, idle_service):
+    case = {"id": case_of(idle_service, [finding(0.9, "high")], [finding()], [])}
+    report = report_of(desk, case)
+    assert "2 findings of the model, 1 in its high zone" in section(report, "impression")["text"]
+    assert "File 3: no nodule was found. That rules out neither" in text_of(desk, case)
+
+
 def test_two_writers_never_overwrite_each_other(desk, case, bearer):
     report = report_of(desk, case)
     assert write(desk, report, {"gland": "First."}).status_code == 200
@@ -139,9 +151,15 @@ def test_two_writers_never_overwrite_each_other(desk, case, bearer):
     assert section(report_of(desk, case), "gland")["text"] == "First."
 
 
-@pytest.mark.parametrize("texts", [{"nodule-9": "x"}, {"gland": "x" * 10_001}, {"gland": 7}])
+@pytest.mark.parametrize("texts", [{"nodule-9": "x"}, {"gland": "x" * 10_001}, {"gland": 7}, {"gland": "\ud800"}])
 def test_a_bad_text_is_refused(desk, case, texts):
-    assert write(desk, report_of(desk, case), texts).status_code == 422
+    report = report_of(desk, case)
+    reply = desk.patch(
+        f"{EXAMS}/{case['id']}/report?revision={report['revision']}",
+        content=json.dumps({"seen": report["fingerprint"], "texts": texts}),
+        headers={"Content-Type": "application/json"},
+    )
+    assert reply.status_code == 422
 
 
 @on_both_databases

@@ -15,7 +15,7 @@
   width: 100%, inset: 7pt, stroke: (left: 2pt + colour), fill: colour.lighten(93%), text(fill: colour, body),
 )
 #let lines(all) = grid(
-  columns: (33mm, 1fr), column-gutter: 2mm, row-gutter: 6.5pt,
+  columns: (33mm, 1fr), column-gutter: 2mm, row-gutter: 7.5pt,
   ..all.map(line => if line.label == none { grid.cell(colspan: 2, paragraph(line)) } else {
     (text(fill: quiet, line.label), paragraph(line))
   }).flatten(),
