@@ -93,7 +93,9 @@ def case_id_of(site: Site, key: str) -> str | None:
 
 
 def _add_case(service: Service, exam: Exam) -> None:
-    case = _analysed(service, case_id_of(service, exam.key) or _upload(service, exam))
+    if case_id := case_id_of(service, exam.key):
+        _retry_failed(service, case_id)
+    case = _analysed(service, case_id or _upload(service, exam))
     first = case.inputs[0]
     if first.result and not set(exam.tasks) <= {each.task for each in first.result.opinions}:
         rerun_input(service, PHYSICIAN, case.id, first.id, {"tasks": list(exam.tasks)})
@@ -111,8 +113,8 @@ def _upload(service: Service, exam: Exam) -> str:
     with closing(Upload(service)) as upload, tempfile.TemporaryDirectory(dir=upload.scratch) as folder:
         for write in exam.files:
             write(Path(folder))
-        for path in sorted(Path(folder).iterdir()):
-            upload.begin_file(path.name)
+        for path in sorted(Path(folder).rglob("*.*")):
+            upload.begin_file(path.relative_to(folder).as_posix())
             upload.write(path.read_bytes())
         upload.labs = read_columns(exam.labs) if exam.labs else None
         upload.identity = Identity(
@@ -123,13 +125,16 @@ def _upload(service: Service, exam: Exam) -> str:
         return create_simulated_case(service, PHYSICIAN, upload, idempotency_key=exam.key)
 
 
+def _retry_failed(service: Service, case_id: str) -> None:
+    for each in get_case(service, PHYSICIAN, case_id).inputs:
+        if each.status == "failed":
+            rerun_input(service, PHYSICIAN, case_id, each.id, {})
+
+
 def _analysed(site: Site, case_id: str) -> CaseView:
     case = get_case(site, PHYSICIAN, case_id)
-    for each in case.inputs:
-        if each.status != "done":
-            raise SetupError(
-                f"The demo's {each.file} was not analysed. {each.error or 'Check that the disk has room.'}"
-            )
+    if any(each.status != "done" for each in case.inputs):
+        raise SetupError("A simulated case could not be analysed; the log above says why. Start again to resume.")
     return case
 
 

@@ -51,7 +51,7 @@ def colour_doppler(name: str, seed: int) -> WriteFiles:
 
 
 def marked_mri(seed: int, *, malignant: bool) -> WriteFiles:
-    return lambda folder: write_mri_exam(folder, seed, malignant=malignant)
+    return lambda folder: write_mri_exam(folder / "Simulated MRI", seed, malignant=malignant)
 
 
 def whole_slide(name: str, seed: int, *, papillary_share: float) -> WriteFiles:

@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 from isthmus.app.cases.reading import get_case
 from isthmus.app.cases.tables import Case
 from isthmus.app.exams.reading import get_exam
-from isthmus.app.problems import Problem
+from isthmus.app.problems import Problem, SetupError
 from isthmus.app.worklist.listing import count_waiting
 from isthmus.demo.cases import PHYSICIAN, add_cases, case_id_of
 from isthmus.demo.exams import EXAMS
@@ -26,6 +26,9 @@ def test_the_cases_fill_the_pages_although_the_start_was_interrupted(site, desk,
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(step, interrupt)
             add_cases(site, EXAMS, report_nothing)
+    with monkeypatch.context() as patch, pytest.raises(SetupError, match="Start again"):
+        patch.setattr("isthmus.worker.runner.analyse", lambda *_: 1 / 0)
+        add_cases(site, EXAMS, report_nothing)
     add_cases(site, EXAMS, report_nothing)
 
     case = {exam.key: get_case(site, PHYSICIAN, case_id_of(site, exam.key)) for exam in EXAMS}
