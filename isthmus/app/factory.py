@@ -8,22 +8,42 @@ from fastapi import FastAPI
 
 from isthmus.app import pages
 from isthmus.app.api import (
+    accounts,
+    audit,
     cases,
+    datasets,
+    destinations,
+    dicomweb,
     docs,
+    erasure,
     errors,
     exams,
+    exports,
+    fhir_labs,
     followup,
     guidelines,
     health,
     labs,
+    metrics,
     models,
+    monitoring,
     mri,
     own_reads,
     patients,
+    registry,
     reports,
+    senders,
     slides,
+    training,
+    validation,
     viewer,
 )
+from isthmus.app.audit import trail
+from isthmus.app.chores.sweeper import tending
+from isthmus.app.defences import middleware as defences
+from isthmus.app.deliveries.sending import sending
+from isthmus.app.erasure.retention import expiring
+from isthmus.app.inbound.gathering import gathering
 from isthmus.app.jobs.dispatch import Dispatcher
 from isthmus.app.jobs.sweeper import sweeping
 from isthmus.app.logs import RequestLog
@@ -43,6 +63,20 @@ ROUTERS = (
     followup.router,
     guidelines.router,
     models.router,
+    datasets.router,
+    training.router,
+    registry.router,
+    validation.router,
+    monitoring.router,
+    dicomweb.router,
+    fhir_labs.router,
+    senders.router,
+    exports.router,
+    destinations.router,
+    accounts.router,
+    audit.router,
+    erasure.router,
+    metrics.router,
     health.router,
 )
 
@@ -54,7 +88,7 @@ def create_app(site: Site, dispatcher: Dispatcher) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         dispatcher.start(service.waiters.wake)
         try:
-            with sweeping(service):
+            with sweeping(service), tending(service), gathering(service), sending(service), expiring(service):
                 yield
         finally:
             dispatcher.stop()
@@ -74,6 +108,8 @@ def create_app(site: Site, dispatcher: Dispatcher) -> FastAPI:
     docs.install(app)
     for router in ROUTERS:
         app.include_router(router, responses=errors.PROBLEM_RESPONSES)
+    trail.install(app)
     pages.install(app)
+    defences.install(app)
     app.add_middleware(RequestLog)
     return app

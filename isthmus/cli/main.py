@@ -2,14 +2,14 @@
 
 import typer
 
-from isthmus.cli import accounts, analyze, demo, registry, serve, train
+from isthmus.cli import accounts, analyze, demo, operations, registry, serve, train
 
 # A traceback's local variables could hold patient data.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_show_locals=False)
 app.command()(serve.serve)
 app.command()(serve.worker)
 app.command()(demo.demo)
-for command in (analyze.analyze, analyze.inspect, train.recipes, train.train, train.evaluate):
+for command in (analyze.analyze, analyze.inspect, train.recipes, train.train, train.evaluate, *operations.COMMANDS):
     app.command()(command)
 app.add_typer(registry.models, name="models")
 app.add_typer(accounts.token, name="token")

@@ -1,0 +1,6 @@
+revision = "chores"
+down_revision = "reports"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,6 @@
+revision = "datasets"
+down_revision = "chores"
+
+
+def upgrade() -> None:
+    pass

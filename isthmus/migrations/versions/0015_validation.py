@@ -1,0 +1,6 @@
+revision = "validation"
+down_revision = "datasets"
+
+
+def upgrade() -> None:
+    pass

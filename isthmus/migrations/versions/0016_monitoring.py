@@ -1,0 +1,6 @@
+revision = "monitoring"
+down_revision = "validation"
+
+
+def upgrade() -> None:
+    pass

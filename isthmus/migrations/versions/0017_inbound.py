@@ -1,0 +1,6 @@
+revision = "inbound"
+down_revision = "monitoring"
+
+
+def upgrade() -> None:
+    pass

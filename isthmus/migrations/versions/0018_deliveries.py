@@ -1,0 +1,6 @@
+revision = "deliveries"
+down_revision = "inbound"
+
+
+def upgrade() -> None:
+    pass

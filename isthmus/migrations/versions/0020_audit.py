@@ -1,0 +1,6 @@
+revision = "audit"
+down_revision = "single_sign_on"
+
+
+def upgrade() -> None:
+    pass
