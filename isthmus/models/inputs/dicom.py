@@ -18,6 +18,8 @@ from isthmus.models.inputs.source import MRI, SLIDE, ULTRASOUND, Patient, Unread
 logging.getLogger("pydicom").propagate = False
 warnings.filterwarnings("ignore", module=r"pydicom\.")
 
+MANUFACTURER = "Isthmus"  # Of every object that Isthmus makes.
+
 _STORAGE = "1.2.840.10008.5.1.4.1.1."
 _KIND_BY_MODALITY = {"SM": SLIDE, "US": ULTRASOUND, "MR": MRI}
 _UNSTATED_MODALITIES = ("", "OT", "SC")
@@ -87,9 +89,16 @@ def unsupported_encoding(syntax: uid.UID) -> UnreadableError:
     )
 
 
+def is_our_own(header: Dataset) -> bool:
+    """A PACS may route our results back to us. Unlike a UID, this tag outlasts most anonymisers."""
+    return _text(header, "Manufacturer") == MANUFACTURER
+
+
 def kind_of(header: Dataset) -> str:
     """Raises UnreadableError for a file that is no input of any kind."""
     with failing_as_damaged("DICOM file"):
+        if is_our_own(header):
+            raise UnreadableError("This DICOM file is a result that Isthmus made. Send the scanner's own images.")
         modality = _text(header, "Modality").upper()
         sop_class = uid.UID(_text(header, "SOPClassUID") or _text(header.file_meta, "MediaStorageSOPClassUID"))
     if modality in _UNSTATED_MODALITIES and sop_class in _MAYBE_ULTRASOUND:
