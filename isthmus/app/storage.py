@@ -1,10 +1,15 @@
 """The files under the data directory. No name in it comes from a user."""
 
+import fcntl
 import os
 import shutil
-from collections.abc import Iterable
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
+from urllib.parse import quote, unquote
 
 from isthmus.app.problems import SetupError
 
@@ -26,6 +31,14 @@ class Storage:
         return self.root / "models"
 
     @property
+    def discarded(self) -> Path:
+        return self.root / "discarded"
+
+    @property
+    def backup_lock(self) -> Path:
+        return self.root / "backup.lock"
+
+    @property
     def sqlite_file(self) -> Path:
         return self.root / "isthmus.db"
 
@@ -42,8 +55,9 @@ class Storage:
             # A folder that holds other things may be shared on purpose, so there only ours are closed.
             if self.root.stat().st_uid == os.geteuid() and not any(self.root.iterdir()):
                 self.root.chmod(0o700)
-            for folder in (self.incoming, self.cases, self.models):
+            for folder in (self.incoming, self.cases, self.models, self.discarded):
                 folder.mkdir(mode=0o700, exist_ok=True)
+            self.backup_lock.open("a").close()  # So that it is this user's, whoever makes the first backup.
             if with_sqlite and not self.sqlite_file.exists():
                 self.sqlite_file.touch(mode=0o600)  # SQLite gives its journal the same mode.
             flush([self.root])
@@ -52,6 +66,50 @@ class Storage:
                 f"Cannot use {self.root} as the data directory: {error.strerror}. "
                 "Set ISTHMUS_DATA_DIR to a folder that this user owns."
             ) from error
+
+    def discard(self, path: Path) -> None:
+        """Remove a file or folder that rows used to name, once their removal is committed.
+
+        A backup that is running may hold those rows, so then it is only moved to where that backup finds it.
+        """
+        try:
+            with lock(self.backup_lock, fcntl.LOCK_SH | fcntl.LOCK_NB):
+                _remove_any(path)
+        except BlockingIOError:
+            place = quote(path.relative_to(self.root).as_posix(), safe="")
+            with suppress(FileNotFoundError):
+                path.rename(self.discarded / f"{uuid.uuid4().hex[:8]}-{place}")
+
+    def list_discarded(self) -> Iterator[tuple[Path, str]]:
+        """Each with the place under the root that it had."""
+        for path in self.discarded.glob("*-*"):
+            yield path, unquote(path.name.partition("-")[2])
+
+    def empty_discarded(self) -> None:
+        with suppress(BlockingIOError), lock(self.backup_lock, fcntl.LOCK_SH | fcntl.LOCK_NB):
+            for path, _ in self.list_discarded():
+                _remove_any(path)
+
+    @contextmanager
+    def keeping_discarded(self) -> Iterator[None]:
+        """For a backup. A second one waits here for the first."""
+        self.empty_discarded()
+        try:
+            with lock(self.backup_lock, fcntl.LOCK_EX):
+                yield
+        finally:
+            self.empty_discarded()
+
+
+def lock(path: Path, operation: int) -> IO[str]:
+    """Held until the file is closed, or its process ends."""
+    file = path.open("a+")  # NFS wants a file open for reading to share its lock, and for writing to take it.
+    try:
+        fcntl.flock(file, operation)
+    except BaseException:
+        file.close()
+        raise
+    return file
 
 
 def flush(paths: Iterable[Path]) -> None:
@@ -71,3 +129,10 @@ def flush_folder(folder: Path) -> None:
 
 def remove(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def _remove_any(path: Path) -> None:
+    if path.is_dir():
+        remove(path)
+    else:
+        path.unlink(missing_ok=True)

@@ -25,6 +25,7 @@ def sweep(service: Service) -> None:
             if messages is not None and messages < jobs:
                 service.dispatcher.announce(lane, jobs - messages)
     sweep_uploads(service)
+    service.storage.empty_discarded()
 
 
 @contextmanager
