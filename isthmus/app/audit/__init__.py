@@ -1,0 +1,1 @@
+"""Who saw, changed, signed or exported what."""

@@ -1,0 +1,1 @@
+"""Taking a patient out of the installation for good."""
