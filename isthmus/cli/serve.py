@@ -65,7 +65,7 @@ def serve(port: Port = 8000, host: Host = "127.0.0.1") -> None:
 
 
 def worker(
-    lane: Annotated[Literal["quick", "slow"], typer.Option(help="Which jobs to take.")] = "quick",
+    lane: Annotated[Literal["quick", "slow", "chores", "training"], typer.Option(help="Which jobs to take.")] = "quick",
     processes: Annotated[int, typer.Option(min=1, help="How many jobs to run at once.")] = 1,
 ) -> None:
     """Run a Celery worker. It needs the server's database, broker and data directory."""
