@@ -12,7 +12,7 @@ demo: setup
 setup: .venv/.everything
 
 test: setup
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check

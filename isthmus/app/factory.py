@@ -46,7 +46,7 @@ from isthmus.app.erasure.retention import expiring
 from isthmus.app.inbound.gathering import gathering
 from isthmus.app.jobs.dispatch import Dispatcher
 from isthmus.app.jobs.sweeper import sweeping
-from isthmus.app.logs import RequestLog
+from isthmus.app.request_log import RequestLog
 from isthmus.app.service import Service
 from isthmus.app.site import Site
 
@@ -108,8 +108,8 @@ def create_app(site: Site, dispatcher: Dispatcher) -> FastAPI:
     docs.install(app)
     for router in ROUTERS:
         app.include_router(router, responses=errors.PROBLEM_RESPONSES)
-    trail.install(app)
     pages.install(app)
+    trail.install(app)  # Outside the guard, so that it sees refusals too.
     defences.install(app)
     app.add_middleware(RequestLog)
     return app
