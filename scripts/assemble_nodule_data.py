@@ -25,6 +25,8 @@ PHOTOGRAPHS = {
     "train": "astronaut.png brick.png camera.png chelsea.png coffee.png grass.png gravel.png retina.jpg ihc.png",
     "test": "rocket.jpg coins.png hubble_deep_field.jpg text.png",
 }
+# Scanner samples of an elbow, a pelvis, a pancreas and two hearts.
+OTHER_ORGANS = ["esaote-*", "aloka-*16.dcm", "philips-iu22-*", "philips-epiq-*", "sonosite-*"]
 
 
 def labelled_rows(public: Path, folder: str) -> Iterator[Row]:
@@ -67,6 +69,13 @@ def gate_rows(public: Path, folder: str, label: str, source: str) -> Iterator[Ro
         yield {"file": f"not-a-nodule/{folder}/{path.name}", "label": label, "source": source, "split": split}
 
 
+def other_organ_rows(public: Path) -> Iterator[Row]:
+    """Too few to spare any: as one patient, they stay together in training."""
+    for pattern in OTHER_ORGANS:
+        (path,) = (public / "formats" / "ultrasound").glob(pattern)
+        yield {"file": f"formats/ultrasound/{path.name}", "label": "not_thyroid", "source": "samples", "patient": "all"}
+
+
 def photograph_rows(out: Path) -> Iterator[Row]:
     (out / "photographs").mkdir()
     for split, names in PHOTOGRAPHS.items():
@@ -79,7 +88,7 @@ def photograph_rows(out: Path) -> Iterator[Row]:
 
 def main(public: Path, out: Path) -> None:
     out.mkdir(parents=True)
-    for folder in ("tn5000", "tn3k", "ddti", "not-a-nodule"):
+    for folder in ("tn5000", "tn3k", "ddti", "not-a-nodule", "formats"):
         (out / folder).symlink_to((public / folder).resolve())
     with (out / LABELS).open("w", newline="") as file:
         writer = csv.DictWriter(file, COLUMNS)
@@ -90,6 +99,7 @@ def main(public: Path, out: Path) -> None:
         writer.writerows(gate_rows(public, "gland", "no_nodule", "TG3K"))
         writer.writerows(gate_rows(public, "breast", "not_thyroid", "BUSI"))
         writer.writerows(gate_rows(public, "fetal", "not_thyroid", "HC18"))
+        writer.writerows(other_organ_rows(public))
         writer.writerows(photograph_rows(out))
     (out / ABOUT).write_bytes(Path(__file__).with_name("nodule-about.json").read_bytes())
 

@@ -2,8 +2,10 @@
 
 import timm
 import torch
+from timm.models._efficientnet_blocks import SqueezeExcite
+from timm.models.efficientnet import EfficientNetFeatures
 from torch import Tensor, nn
-from torch.nn.functional import interpolate
+from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
 from isthmus.models.networks.pretrained import load_pretrained
 from isthmus.models.training.run import InitialWeights
@@ -11,10 +13,26 @@ from isthmus.models.training.run import InitialWeights
 ENCODER = "efficientnet_b0.ra_in1k"
 
 
-def _encoder(channels: int = 1) -> nn.Module:
+class _ChannelGate(SqueezeExcite):
+    """The same weights and result. A mean's gradient loses the channels-last layout, which slows a CPU by a sixth."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        if self.training:
+            means = maps.sum((2, 3), keepdim=True) / (maps.shape[2] * maps.shape[3])
+        else:
+            means = adaptive_avg_pool2d(maps, 1)
+        return maps * self.gate(self.conv_expand(self.act1(self.conv_reduce(means))))
+
+
+def _encoder(channels: int = 1) -> EfficientNetFeatures:
     """EfficientNet-B0's features at strides 4, 8, 16 and 32, with 24, 40, 112 and 320 channels."""
     return timm.create_model(
-        ENCODER, features_only=True, out_indices=(1, 2, 3, 4), in_chans=channels, drop_path_rate=0.15
+        ENCODER,
+        features_only=True,
+        out_indices=(1, 2, 3, 4),
+        in_chans=channels,
+        drop_path_rate=0.15,
+        se_layer=_ChannelGate,
     )
 
 

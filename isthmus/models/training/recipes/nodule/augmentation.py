@@ -14,10 +14,10 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
-def window_around(keep: Box, shape: tuple[int, ...], rng: Generator) -> Box:
+def window_around(keep: Box, shape: tuple[int, ...], rng: Generator, *, tight: bool) -> Box:
     """Another depth and width of view that still shows `keep`, from a tight crop to the scan with a border."""
     height, width = shape
-    tightest = rng.choice([0.95, 0.6, 0.15], p=[0.3, 0.35, 0.35])
+    tightest = rng.choice([0.95, 0.6, 0.15], p=[0.3, 0.35, 0.35]) if tight else 0.8
     left, top, right, bottom = rng.uniform(tightest, 1.12, 4)
     return Box(
         round(keep.xmin - left * keep.xmin) - 2,
@@ -66,6 +66,10 @@ def paint_text(scan: np.ndarray, rng: Generator) -> None:
 
 def _smooth_field(shape: tuple[int, ...], cells: tuple[int, int], rng: Generator) -> np.ndarray:
     return cv2.resize(rng.standard_normal(cells, dtype=np.float32), (shape[1], shape[0]))
+
+
+def change_gamma(scan: np.ndarray, rng: Generator) -> np.ndarray:
+    return cv2.LUT(scan, (255 * np.linspace(0, 1, 256) ** log_uniform(rng, 0.85, 1.18)).round().astype(np.uint8))
 
 
 def change_scanner(scan: np.ndarray, rng: Generator) -> np.ndarray:
