@@ -10,21 +10,25 @@ from contextlib import suppress
 from celery import signals
 from redis import RedisError
 
-from isthmus.app.jobs.recovery import excuse_running, recover_workers
-from isthmus.app.jobs.tables import Lane
+from isthmus.app.jobs.tables import CHORE_LANES, Lane
+from isthmus.app.problems import SetupError
 from isthmus.app.settings import Settings
 from isthmus.app.site import Site
+from isthmus.models.training.catalogue import NEEDS_TORCH, can_train
 from isthmus.worker.broker import ENDED_CHANNEL, TASK, connect_redis, create_celery, queue_of
-from isthmus.worker.runner import Runner
+from isthmus.worker.lanes import LaneRunner, excuse_lane, recover_lane, runner_for, set_priority
 
 log = logging.getLogger(__name__)
 
 
 def work(settings: Settings, lane: Lane, processes: int) -> int:
     """Returns the exit status once the worker has been told to stop."""
+    if lane == "training" and not can_train():
+        raise SetupError(NEEDS_TORCH)
+    set_priority(lane)
     celery = create_celery(settings)
     name_prefix = f"{socket.gethostname()}:{uuid.uuid4().hex[:8]}:"
-    runner: Runner | None = None
+    runner: LaneRunner | None = None
 
     @signals.setup_logging.connect(weak=False)
     def keep_our_logging(**_: object) -> None:
@@ -39,8 +43,13 @@ def work(settings: Settings, lane: Lane, processes: int) -> int:
             with suppress(RedisError):  # A waiting request also looks for itself.
                 redis.publish(ENDED_CHANNEL, case_id)
 
-        runner = Runner(Site.connect(settings), lane, f"{name_prefix}{os.getpid()}", tell_servers)
+        runner = runner_for(Site.connect(settings), lane, f"{name_prefix}{os.getpid()}:", tell_servers)
         runner.prepare()
+
+    @signals.worker_process_shutdown.connect(weak=False)
+    def sign_off(**_: object) -> None:
+        if runner and lane in CHORE_LANES:
+            runner.stop()
 
     @celery.task(name=TASK)
     def run_next() -> None:
@@ -53,13 +62,14 @@ def work(settings: Settings, lane: Lane, processes: int) -> int:
     @signals.worker_shutting_down.connect(weak=False)
     def excuse_jobs(**_: object) -> None:
         # Celery lets running jobs end, but may be killed first. A signal handler is no place for SQL.
-        threading.Thread(target=excuse_running, args=[Site.connect(settings), name_prefix]).start()
+        threading.Thread(target=excuse_lane, args=[Site.connect(settings), lane, name_prefix]).start()
 
     worker = celery.Worker(
         hostname=f"{lane}@{name_prefix}",
         queues=[queue_of(lane)],
         concurrency=processes,
         pool="prefork",
+        max_tasks_per_child=1 if lane in CHORE_LANES else None,  # A chore's memory goes back with its process.
         quiet=True,
         redirect_stdouts=False,
         without_gossip=True,
@@ -68,5 +78,5 @@ def work(settings: Settings, lane: Lane, processes: int) -> int:
     )
     log.info("Taking %s jobs in %d processes.", lane, processes)
     worker.start()
-    recover_workers(Site.connect(settings), name_prefix, strike=False)
+    recover_lane(Site.connect(settings), lane, name_prefix, strike=False)
     return worker.exitcode or 0

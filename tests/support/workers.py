@@ -1,8 +1,23 @@
 """The real runner without a process of its own, for tests that are not about processes."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
+from isthmus.app.chores.tables import Chore
+from isthmus.app.jobs.leases import count_queued
+from isthmus.app.jobs.tables import CHORE_LANES
+from isthmus.worker.chore_runner import ChoreRunner
 from isthmus.worker.runner import Runner
+
+
+def run_chores(site, on_end=lambda _key: None, lanes=CHORE_LANES):
+    """Runs every queued chore in this thread, and those that they start."""
+    while lane := next((each for each in count_queued(site, Chore) if each in lanes), None):
+        runner = ChoreRunner(site, lane, f"thread-{lane}:", on_end)
+        try:
+            runner.run_next()
+        finally:
+            runner.stop()
 
 
 class ThreadDispatcher:
@@ -11,6 +26,8 @@ class ThreadDispatcher:
         self.paused = False
         self._announced = threading.Event()
         self._stopped = False
+        self._on_job_end = lambda _key: None
+        self._chore_threads = {lane: ThreadPoolExecutor(1) for lane in CHORE_LANES}
 
     def start(self, on_job_end):
         self._on_job_end = on_job_end
@@ -39,10 +56,15 @@ class ThreadDispatcher:
         self._stopped = True
         self._announced.set()
         self._thread.join()
+        for thread in self._chore_threads.values():
+            thread.shutdown(cancel_futures=True)
         for runner in self._runners.values():
             runner.stop()
 
     def announce(self, lane, jobs):
+        if lane in CHORE_LANES:
+            self._chore_threads[lane].submit(run_chores, self.site, self._on_job_end, [lane])
+            return
         if lane not in self._runners:
             self._add_runner(lane)
         self._announced.set()

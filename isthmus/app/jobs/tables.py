@@ -6,25 +6,20 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from isthmus.app.database import Base, now
 
-Lane = Literal["quick", "slow"]
-LANES: tuple[Lane, ...] = ("quick", "slow")
+Lane = Literal["quick", "slow", "chores", "training"]
+LANES: tuple[Lane, ...] = ("quick", "slow")  # For cases.
+CHORE_LANES: tuple[Lane, ...] = ("chores", "training")
 JobState = Literal["queued", "running", "done", "failed"]
 UNFINISHED: tuple[JobState, ...] = ("queued", "running")
 
 
-class Job(Base):
-    """One analysis of one input. Or, with no input of its own, the drawing of further pictures for a result."""
+class Leased(Base):
+    """Work that a worker claims and holds a lease on. Each table adds a `state` that has queued and running."""
 
-    __tablename__ = "jobs"
-    __table_args__ = (Index(None, "state", "lane", "id"), {"sqlite_autoincrement": True})
+    __abstract__ = True
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    case_id: Mapped[str] = mapped_column(ForeignKey("cases.id", ondelete="CASCADE"), index=True)
-    input_id: Mapped[int | None] = mapped_column(ForeignKey("inputs.id", ondelete="CASCADE"), index=True)
-    pictures_for: Mapped[int | None] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
     lane: Mapped[Lane] = mapped_column(String(16))
-    options: Mapped[dict[str, Any]]
-    state: Mapped[JobState] = mapped_column(String(16), default="queued")
     progress: Mapped[float] = mapped_column(default=0.0)
     attempts: Mapped[int] = mapped_column(default=0)
     strikes: Mapped[int] = mapped_column(default=0)
@@ -38,8 +33,21 @@ class Job(Base):
     finished_at: Mapped[datetime | None]
 
 
+class Job(Leased):
+    """One analysis of one input. Or, with no input of its own, the drawing of further pictures for a result."""
+
+    __tablename__ = "jobs"
+    __table_args__ = (Index(None, "state", "lane", "id"), {"sqlite_autoincrement": True})
+
+    case_id: Mapped[str] = mapped_column(ForeignKey("cases.id", ondelete="CASCADE"), index=True)
+    input_id: Mapped[int | None] = mapped_column(ForeignKey("inputs.id", ondelete="CASCADE"), index=True)
+    pictures_for: Mapped[int | None] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
+    options: Mapped[dict[str, Any]]
+    state: Mapped[JobState] = mapped_column(String(16), default="queued")
+
+
 class Worker(Base):
-    """A process that has loaded its models and takes jobs."""
+    """A process that is ready to take its lane's work."""
 
     __tablename__ = "workers"
 

@@ -1,7 +1,17 @@
 """The recipes by name. Listing them needs no torch."""
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Literal
+
+NEEDS_TORCH = (
+    'Training needs torch, which is not installed. Install Isthmus with the extra "train" '
+    '(pip install "isthmus-cds[train]", or `make setup` in a checkout).'
+)
+
+
+def can_train() -> bool:
+    return all(map(find_spec, ("torch", "timm", "onnx")))
 
 
 @dataclass(frozen=True, kw_only=True)
