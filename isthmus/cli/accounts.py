@@ -12,6 +12,8 @@ from isthmus.cli.terminal import print_table
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
+    from isthmus.app.accounts.tables import Account
+
 token = typer.Typer(no_args_is_help=True, help="Bearer tokens for REST.")
 user = typer.Typer(no_args_is_help=True, help="The people who sign in.")
 
@@ -25,6 +27,12 @@ def _transaction() -> Iterator["Session"]:
         yield session
 
 
+def _record(session: "Session", what: str, account: "Account") -> None:
+    from isthmus.app.audit.events import COMMAND, record
+
+    record(session, COMMAND, "changed", what, account_id=account.id)
+
+
 def _print_link(link: str) -> None:
     from isthmus.app.accounts.links import LINK_HOURS
 
@@ -35,13 +43,18 @@ def _print_link(link: str) -> None:
 @token.command("create")
 def create_token(
     name: Annotated[str, typer.Option(help="What it is for. Its cases show this name.")],
-    role: Literal["client", "physician", "admin"] = "client",
+    role: Literal["monitor", "client", "physician", "admin"] = "client",
 ) -> None:
     """Print a new token. It cannot be shown again."""
+    from sqlalchemy import select
+
     from isthmus.app.accounts import tokens
+    from isthmus.app.accounts.hashing import digest
+    from isthmus.app.accounts.tables import Token
 
     with _transaction() as session:
         secret = tokens.create_token(session, name=name, role=role)
+        _record(session, "Create token", session.scalars(select(Token).filter_by(digest=digest(secret))).one())
     typer.echo(secret)
 
 
@@ -72,6 +85,7 @@ def revoke_token(id_or_name: str) -> None:
 
     with _transaction() as session:
         revoked = tokens.revoke_token(session, id_or_name)
+        _record(session, "Revoke token", revoked)
     typer.echo(f"Revoked {revoked.name}.")
 
 
@@ -85,7 +99,9 @@ def create_user(
     from isthmus.app.accounts import links, users
 
     with _transaction() as session:
-        link = links.reset_link(session, users.create_user(session, name=name, role=role), url)
+        created = users.create_user(session, name=name, role=role)
+        link = links.reset_link(session, created, url)
+        _record(session, "Create user", created)
     _print_link(link)
 
 
@@ -109,4 +125,5 @@ def reset_user(name: str, url: Url = DEFAULT_URL) -> None:
         if not (found := users.find_user(session, name)):
             raise AccountError("There is no such user. `isthmus user list` shows the names.")
         link = links.reset_link(session, found, url)
+        _record(session, "Reset password", found)
     _print_link(link)
