@@ -1,4 +1,4 @@
-"""SQLite or PostgreSQL behind two kinds of transaction: one that reads and one that writes."""
+"""SQLite or PostgreSQL behind the same few kinds of transaction."""
 
 import sqlite3
 import threading
@@ -7,9 +7,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, DateTime, Dialect, MetaData, TypeDecorator, create_engine, event, make_url
+from sqlalchemy import JSON, Connection, DateTime, Dialect, MetaData, TypeDecorator, create_engine, event, make_url
 from sqlalchemy.orm import DeclarativeBase, Session
 
+from isthmus.app.problems import SetupError
 from isthmus.app.settings import Settings
 from isthmus.app.storage import Storage
 
@@ -84,10 +85,38 @@ class Database:
             yield session
             session.commit()
 
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Every statement sees the data as the first one did. No writer waits for it."""
+        with self.engine.connect() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
+            yield connection
+
+    @contextmanager
+    def rebuild(self) -> Iterator[Connection]:
+        """A transaction that changes tables themselves. SQLite checks its foreign keys only at the end.
+
+        It alters a table by dropping it for a copy, which would otherwise delete every row that refers to it.
+        """
+        with self.engine.connect() as connection:
+            connection.detach()  # So that no other transaction inherits its pragma.
+            if self.is_sqlite:
+                connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.begin()
+            yield connection
+            if self.is_sqlite and (broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first()):
+                raise SetupError(f"Nothing was changed, since rows of {broken[0]} refer to no row of {broken[2]}.")
+            connection.commit()
+
     def close(self) -> None:
         self.engine.dispose()
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
         connection.execute(f"PRAGMA {pragma}")

@@ -39,6 +39,16 @@ class Storage:
         return self.root / "backup.lock"
 
     @property
+    def use_lock(self) -> Path:
+        """Shared by every process that has the installation open. A restore needs it alone."""
+        return self.root / "use.lock"
+
+    @property
+    def restore_mark(self) -> Path:
+        """There while a restore puts its database and files in place, which is no single step."""
+        return self.root / "restore-unfinished"
+
+    @property
     def sqlite_file(self) -> Path:
         return self.root / "isthmus.db"
 
@@ -49,7 +59,7 @@ class Storage:
         """One for each attempt, so that a worker which lost its lease cannot touch the next one's files."""
         return self.case_folder(case_id) / f"job-{job_id}-{attempt}"
 
-    def prepare(self, *, with_sqlite: bool) -> None:
+    def prepare(self) -> None:
         try:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
             # A folder that holds other things may be shared on purpose, so there only ours are closed.
@@ -58,14 +68,17 @@ class Storage:
             for folder in (self.incoming, self.cases, self.models, self.discarded):
                 folder.mkdir(mode=0o700, exist_ok=True)
             self.backup_lock.open("a").close()  # So that it is this user's, whoever makes the first backup.
-            if with_sqlite and not self.sqlite_file.exists():
-                self.sqlite_file.touch(mode=0o600)  # SQLite gives its journal the same mode.
             flush([self.root])
         except OSError as error:
             raise SetupError(
                 f"Cannot use {self.root} as the data directory: {error.strerror}. "
                 "Set ISTHMUS_DATA_DIR to a folder that this user owns."
             ) from error
+
+    def create_sqlite_file(self) -> None:
+        if not self.sqlite_file.exists():
+            self.sqlite_file.touch(mode=0o600)  # SQLite gives its journal the same mode.
+            flush([self.root])
 
     def discard(self, path: Path) -> None:
         """Remove a file or folder that rows used to name, once their removal is committed.

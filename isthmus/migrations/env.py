@@ -1,4 +1,4 @@
-"""Run by `installation.migrate`, inside the transaction that it opened."""
+"""Run by `schema.upgrade`, inside the transaction that it was given."""
 
 from alembic import context
 

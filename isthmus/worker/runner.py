@@ -81,11 +81,22 @@ class Runner:
         except Exception as error:
             log.exception("Job %d of case %s met an error.", claim.job_id, claim.case_id)
             outage = _is_outage(error)
-            give_back(self._site, claim, strike=not outage)
+            self._give_back(claim, strike=not outage)
         self._on_job_end(claim.case_id)
         return not outage
 
+    def _give_back(self, claim: Claim, *, strike: bool) -> None:
+        """Waits for the database. Left to its lease, the job would get a strike for an outage that nobody else saw."""
+        while True:
+            try:
+                return give_back(self._site, claim, strike=strike)
+            except OperationalError:
+                if self._stopped.wait(self._site.settings.beat_seconds):
+                    raise
+
     def _run(self, claim: Claim) -> None:
+        if claim.attempt > 1:  # Whoever queued the job again may have been killed before clearing up.
+            remove(self._site.storage.derived_folder(claim.case_id, job_id=claim.job_id, attempt=claim.attempt - 1))
         claim.derived_folder.mkdir()
         if not (self._draw(claim) if claim.pictures_for else self._analyse(claim)):
             remove(claim.derived_folder)

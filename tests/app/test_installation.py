@@ -2,6 +2,7 @@ import stat
 
 import pytest
 from alembic.autogenerate import compare_metadata
+from alembic.operations import Operations
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import text
 
@@ -11,6 +12,8 @@ from isthmus.app.installation import open_site
 from isthmus.app.problems import SetupError
 from isthmus.app.settings import Settings, read_settings
 from tests.support.databases import on_both_databases
+from tests.support.findings import case_of, finding
+from tests.support.installations import files_of, rows_of
 from tests.support.servers import free_port
 
 
@@ -21,12 +24,33 @@ def test_migrations_build_exactly_the_declared_tables(site):
 
 
 @on_both_databases
-def test_a_database_from_a_newer_release_is_refused(site):
+def test_a_database_from_a_newer_release_is_refused_untouched(site):
     with site.database.write() as session:
         session.execute(text("UPDATE alembic_version SET version_num = 'future'"))
+    site.database.close()
+    before = files_of(site.storage.root), rows_of(site)
+    site.database.close()
 
     with pytest.raises(SetupError, match="newer Isthmus"):
         open_site(site.settings)
+
+    assert (files_of(site.storage.root), rows_of(site)) == before
+
+
+def test_a_migration_that_rebuilds_a_sqlite_table_keeps_the_rows_that_refer_to_it(idle_service):
+    case_of(idle_service, [finding()])
+    before = rows_of(idle_service)
+
+    with (
+        idle_service.database.rebuild() as connection,
+        Operations(MigrationContext.configure(connection)).batch_alter_table("cases", recreate="always") as cases,
+    ):
+        cases.alter_column("owner_name", nullable=True)
+
+    assert rows_of(idle_service) == before
+    with pytest.raises(SetupError, match="refer to no row"), idle_service.database.rebuild() as connection:
+        connection.execute(text("DELETE FROM cases"))
+    assert rows_of(idle_service) == before
 
 
 def test_the_data_directory_is_private_even_if_it_was_not(tmp_path):

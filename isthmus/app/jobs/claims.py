@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import and_, bindparam, insert, select, update
+from sqlalchemy import bindparam, insert, select, update
 
 from isthmus.app.cases.tables import Case, Input, StoredResult
 from isthmus.app.database import now
+from isthmus.app.jobs import leases
 from isthmus.app.jobs.tables import Job, Lane, Worker
 from isthmus.app.patients.ages import patient_for_models
 from isthmus.app.site import Site
@@ -18,26 +18,13 @@ from isthmus.models.inputs.source import NamedFile, Patient, Source
 from isthmus.models.results import Result
 
 # Built once, since building a statement takes longer than running it. Parameters set the columns they name.
-_OLDEST = (
-    select(Job.id)
-    .where(Job.state == "queued", Job.lane == bindparam("in_lane"))
-    .order_by(Job.id)
-    .limit(1)
-    .with_for_update(skip_locked=True)
-    .scalar_subquery()
-)
-_CLAIM = (
-    update(Job)
-    .where(Job.id == _OLDEST)
-    .values(state="running", attempts=Job.attempts + 1, excused=False)
-    .returning(Job.id, Job.case_id, Job.input_id, Job.pictures_for, Job.attempts, Job.options)
+_CLAIM = leases.claim_oldest(Job, Job.lane == bindparam("in_lane")).returning(
+    Job.id, Job.case_id, Job.input_id, Job.pictures_for, Job.attempts, Job.options
 )
 _INPUT = (
     select(Input.__table__, Case.labs, Case.age_years).join_from(Input, Case).where(Input.id == bindparam("input_id"))
 )
-_CHANGE_ATTEMPT = update(Job).where(
-    and_(Job.id == bindparam("job_id"), Job.attempts == bindparam("attempt"), Job.state == "running")
-)
+_CHANGE_ATTEMPT = leases.change_attempt(Job)
 _ADD_RESULT = insert(StoredResult)
 
 
@@ -59,17 +46,11 @@ class Claim:
         return {"job_id": self.job_id, "attempt": self.attempt}
 
 
-def _lease_end(site: Site) -> datetime:
-    return now() + timedelta(seconds=site.settings.lease_seconds)
-
-
 def claim_next(site: Site, lane: Lane, worker: str) -> Claim | None:
     """Take the oldest queued job of a lane. No two callers get the same one."""
     with site.database.write() as session:
         connection = session.connection()
-        job = connection.execute(
-            _CLAIM, {"in_lane": lane, "worker": worker, "started_at": now(), "lease_until": _lease_end(site)}
-        ).first()
+        job = connection.execute(_CLAIM, {"in_lane": lane, **leases.new_lease(site, worker)}).first()
         if not job:
             return None
         input_id = job.input_id or session.get_one(Job, job.pictures_for).input_id
@@ -93,9 +74,9 @@ def claim_next(site: Site, lane: Lane, worker: str) -> Claim | None:
 def renew(site: Site, worker: str, lane: Lane, claim: Claim | None) -> None:
     """Say that a worker is alive, and still on its job."""
     with site.database.write() as session:
-        session.merge(Worker(name=worker, lane=lane, lease_until=_lease_end(site)))
+        session.merge(Worker(name=worker, lane=lane, lease_until=leases.lease_end(site)))
         if claim:
-            session.connection().execute(_CHANGE_ATTEMPT, {**claim.key, "lease_until": _lease_end(site)})
+            session.connection().execute(_CHANGE_ATTEMPT, {**claim.key, "lease_until": leases.lease_end(site)})
 
 
 def record_progress(site: Site, claim: Claim, share: float) -> None:

@@ -2,18 +2,18 @@
 
 import logging
 
-from sqlalchemy import ColumnElement, delete, select, true, update
+from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
 from isthmus.app.cases.tables import Input, StoredResult
 from isthmus.app.database import now
 from isthmus.app.jobs.claims import Claim, result_row
+from isthmus.app.jobs.leases import MAX_STRIKES, end_lease
 from isthmus.app.jobs.tables import Job, Worker
 from isthmus.app.site import Site
 from isthmus.app.storage import remove
 from isthmus.models.analysis import parse_result
 
-MAX_STRIKES = 3
 STRUCK_OUT = (
     f"The analysis of this file crashed or ran out of time {MAX_STRIKES} times, so it was given up. "
     "The file may be damaged: export it again, or tell your administrator."
@@ -40,20 +40,12 @@ def recover_expired(site: Site) -> list[str]:
     return _interrupt(site, Job.lease_until < now(), strike=True)
 
 
-def excuse_running(site: Site, name_prefix: str | None = None) -> None:
-    """The service is stopping, or was away. Should these attempts be lost, their jobs get no strike."""
-    whose = Job.worker.startswith(name_prefix) if name_prefix else true()
-    with site.database.write() as session:
-        session.execute(update(Job).where(Job.state == "running", whose).values(excused=True))
-
-
 def _interrupt(site: Site, which: ColumnElement[bool], *, strike: bool) -> list[str]:
     with site.database.write() as session:
         jobs = session.scalars(select(Job).where(Job.state == "running", which).with_for_update()).all()
         for job in jobs:
-            job.strikes += strike and not job.excused
-            job.state, job.progress, job.worker, job.lease_until = "queued", 0.0, None, None
-            if job.strikes >= MAX_STRIKES:
+            job.state = "queued"
+            if not end_lease(job, strike=strike):
                 _fail(session, job)
     for job in jobs:
         log.warning("Job %d was interrupted; it has %d strikes and is %s.", job.id, job.strikes, job.state)

@@ -10,7 +10,8 @@ from isthmus.app.cases.reading import get_case
 from isthmus.app.cases.tables import StoredResult
 from isthmus.app.database import now
 from isthmus.app.jobs import claims
-from isthmus.app.jobs.recovery import STRUCK_OUT, excuse_running
+from isthmus.app.jobs.leases import excuse
+from isthmus.app.jobs.recovery import STRUCK_OUT
 from isthmus.app.jobs.sweeper import sweep
 from isthmus.app.jobs.tables import Job
 from isthmus.app.site import Site
@@ -79,7 +80,7 @@ def test_three_strikes_fail_a_job_and_restarts_are_none(idle_service):
     for restart in (False, True, True, False, True, False):
         assert claim(idle_service)
         if restart:
-            excuse_running(idle_service)
+            excuse(idle_service, Job)
         expire_leases(idle_service)
         sweep(idle_service)
 

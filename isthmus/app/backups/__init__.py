@@ -1,0 +1,1 @@
+"""The database, files and models of an installation in one file, and back."""
