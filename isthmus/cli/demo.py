@@ -30,6 +30,7 @@ def demo(
     from isthmus.app.installation import open_site
     from isthmus.app.logs import configure_logs
     from isthmus.app.server import listen
+    from isthmus.app.settings import read_settings
     from isthmus.app.site import DEMO_NOTICE
     from isthmus.demo.installation import claimed, isolate_environment, prepare, unfinished
 
@@ -37,9 +38,9 @@ def demo(
     folder = data_dir.expanduser().resolve()
     with ExitStack() as held:
         with explaining_setup_errors():
-            listen(host, port).close()  # Better to fail now than after the training.
             held.enter_context(claimed(folder))
             isolate_environment(folder)
+            listen(host, port, read_settings()).close()  # Better to fail now than after the training.
             with closing((site := open_site()).database):
                 if setting_up := unfinished(site):
                     typer.echo("Setting up the demo takes a few minutes, once. If stopped, it resumes.", err=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from isthmus.app.problems import SetupError
 from isthmus.app.registry.versions import activate, active_bundles, add_version
-from isthmus.app.settings import Settings
+from isthmus.app.settings import NETWORK_SETTINGS, Settings
 from isthmus.app.site import DEMO_MARK, Site
 from isthmus.app.storage import remove
 from isthmus.models.bundle import Bundle
@@ -57,7 +57,8 @@ def _check_unused(folder: Path) -> None:
 
 def isolate_environment(folder: Path) -> None:
     """Workers read their settings from the environment, where a real database, broker or address may be named."""
-    for name in [name for name in os.environ if name.upper().startswith("ISTHMUS_")]:
+    kept = {f"ISTHMUS_{name.upper()}" for name in NETWORK_SETTINGS}
+    for name in [name for name in os.environ if name.upper().startswith("ISTHMUS_") and name.upper() not in kept]:
         del os.environ[name]
     os.environ["ISTHMUS_DATA_DIR"] = str(folder)
 

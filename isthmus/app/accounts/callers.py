@@ -8,9 +8,15 @@ from fastapi.security import HTTPBearer
 
 from isthmus.app.problems import Problem
 
-# Each role can do all that the ones before it can.
-Role = Literal["client", "physician", "admin"]
+Role = Literal["client", "physician", "admin", "monitor"]
 ROLES: tuple[Role, ...] = get_args(Role)
+# Metrics count everyone's cases, so they are not for a client.
+_INCLUDED: dict[Role, tuple[Role, ...]] = {
+    "monitor": ("monitor",),
+    "client": ("client",),
+    "physician": ("client", "physician"),
+    "admin": ROLES,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +28,7 @@ class Caller:
     role: Role
 
     def may(self, role: Role) -> bool:
-        return ROLES.index(self.role) >= ROLES.index(role)
+        return role in _INCLUDED[self.role]
 
     def require(self, role: Role) -> None:
         if not self.may(role):

@@ -11,10 +11,14 @@ from isthmus.app.accounts.callers import Caller
 from isthmus.app.accounts.policy import READING_METHODS, least_role
 from isthmus.app.accounts.sessions import caller_of_session, session_cookie
 from isthmus.app.accounts.tokens import caller_of_token
+from isthmus.app.defences.network import address_of
+from isthmus.app.defences.rates import Rates
 from isthmus.app.problems import Problem
 from isthmus.app.site import Site
 
 FORGED = "This request did not come from a page of Isthmus. Reload the page and try again."
+# Signed-in users and health checks share these with whoever else is behind the same address.
+UNCOUNTED = ("/static/", "/healthz")
 
 
 class Guard:
@@ -41,18 +45,24 @@ def wants_page(request: Request) -> bool:
 
 async def _admit(request: Request) -> None:
     changes = request.method not in READING_METHODS
-    role = least_role(request.method, request.scope["path"])
+    path = request.scope["path"]
+    role = least_role(request.method, path)
+    rates: Rates = request.app.state.rates
     if role is None:
+        if not path.startswith(UNCOUNTED):
+            await rates.count_anonymous(address_of(request))
         if changes and _from_own_page(request) is False:
             raise Problem(403, FORGED)
         return
     caller = request.state.caller = await run_in_threadpool(_identify, request, changes)
     if caller is None:
+        await rates.count_anonymous(address_of(request))
         raise Problem(
             401,
             "Sign in, or send a valid token as `Authorization: Bearer TOKEN`.",
             headers={"WWW-Authenticate": "Bearer"},
         )
+    await rates.count_caller(caller.id, changes=changes)
     caller.require(role)
 
 

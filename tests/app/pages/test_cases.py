@@ -175,5 +175,5 @@ def test_every_page_carries_the_disclaimer_and_no_inline_code(app, case_with):
         reply = admin.get(url, follow_redirects=True)
         assert reply.status_code == (404 if url == "/missing" else 200)
         assert "For research use, not a cleared medical device" in reply.text
-        assert reply.headers["Content-Security-Policy"].startswith("default-src 'self';")
+        assert reply.headers["Content-Security-Policy"].startswith("default-src 'none'; script-src 'self';")
         assert not re.search(r"<style|\s(style|on\w+)=|<script(?![^>]* src=)", reply.text)
