@@ -49,10 +49,13 @@ class Upload:
 
     def begin_file(self, name: str) -> None:
         self.end_file()
-        if len(self.files) == MAX_FILES:
-            raise Problem(413, f"A case holds at most {MAX_FILES:,} files. Split the upload into several cases.")
+        self.require_room()
         self.files.append(NamedFile(name=name, path=self.scratch / f"upload-{len(self.files)}"))
         self._file = self.files[-1].path.open("xb")
+
+    def require_room(self) -> None:
+        if len(self.files) == MAX_FILES:
+            raise Problem(413, f"A case holds at most {MAX_FILES:,} files. Split the upload into several cases.")
 
     def write(self, data: bytes) -> None:
         self._bytes += len(data)

@@ -28,12 +28,13 @@ class Unpacker:
     """Unpacks the zips of one upload, which share one allowance."""
 
     scratch: Path
-    members_left: int = limits.MAX_ZIP_MEMBERS
+    most_members: int = limits.MAX_ZIP_MEMBERS
+    members_taken: int = 0
     bytes_left: int = limits.MAX_EXPANDED_BYTES
 
     def unpack(self, file: NamedFile) -> list[NamedFile | Source]:
         """Each member as a file, or as a source that says why it could not be unpacked."""
-        with open_zip(file.path) as archive:
+        with open_zip(file.path, self.most_members) as archive:
             members = [each for each in archive.infolist() if not each.is_dir() and not is_litter(each.filename)]
             self._admit(members, packed_bytes=file.path.stat().st_size)
             self.scratch.mkdir(parents=True, exist_ok=True)
@@ -46,8 +47,8 @@ class Unpacker:
     def _admit(self, members: list[zipfile.ZipInfo], *, packed_bytes: int) -> None:
         if not members:
             raise UnreadableError("This zip is empty. Add the images to it and upload it again.")
-        if len(members) > self.members_left:
-            raise _too_many_members()
+        if self.members_taken + len(members) > self.most_members:
+            raise _too_many_members(self.most_members)
         # Stated sizes can be relied on: zipfile stops reading a member at its stated size.
         expanded = sum(each.file_size for each in members if each.file_size <= limits.MAX_SLIDE_BYTES)
         by_ratio = max(packed_bytes * limits.MAX_ZIP_RATIO, limits.EXPANSION_ALWAYS_ALLOWED_BYTES)
@@ -56,28 +57,26 @@ class Unpacker:
                 f"This zip is too large once unpacked: the limit is {limits.MAX_ZIP_RATIO} times its own size, "
                 f"and {limits.MAX_EXPANDED_BYTES // limits.GIGABYTE} GB an upload. Upload the images themselves."
             )
-        self.members_left -= len(members)
+        self.members_taken += len(members)
         self.bytes_left -= expanded
 
 
-def _too_many_members() -> UnreadableError:
-    return UnreadableError(
-        f"This zip holds too many files: the limit is {limits.MAX_ZIP_MEMBERS:,} an upload. Upload one exam at a time."
-    )
+def _too_many_members(most: int) -> UnreadableError:
+    return UnreadableError(f"This zip holds too many files: the limit is {most:,} an upload. Upload fewer at a time.")
 
 
-def open_zip(path: Path) -> zipfile.ZipFile:
+def open_zip(path: Path, most_members: int = limits.MAX_ZIP_MEMBERS) -> zipfile.ZipFile:
     with failing_as_damaged("zip"):
-        _check_directory_size(path)
+        _check_directory_size(path, most_members)
         return zipfile.ZipFile(path)
 
 
-def _check_directory_size(path: Path) -> None:
+def _check_directory_size(path: Path, most_members: int) -> None:
     """ZipFile builds an object for every entry before they can be counted, and has no public way to ask."""
     with path.open("rb") as file:
         end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
-    if end and end[zipfile._ECD_SIZE] > limits.MAX_ZIP_MEMBERS * _MAX_BYTES_PER_ENTRY:  # type: ignore[attr-defined]
-        raise _too_many_members()
+    if end and end[zipfile._ECD_SIZE] > most_members * _MAX_BYTES_PER_ENTRY:  # type: ignore[attr-defined]
+        raise _too_many_members(most_members)
 
 
 def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: NamedFile) -> NamedFile | Source:

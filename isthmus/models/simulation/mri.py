@@ -5,11 +5,11 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-import nibabel
 import numpy as np
 from scipy.ndimage import gaussian_filter, map_coordinates
 
 from isthmus.models.inputs.mri.grid import Grid, transformed
+from isthmus.models.inputs.mri.nifti import write_nifti
 
 B_VALUES = (0, 500, 1000, 1500)
 FIELD_MM = (48, 120, 120)  # Head to foot, front to back, right to left.
@@ -59,14 +59,6 @@ def _tissues(grid: Grid, nodule: _Nodule) -> tuple[np.ndarray, np.ndarray, np.nd
     texture = nodule.roughness * map_coordinates(nodule.texture, (points[mask] - nodule.centre).T / 1.5 + 12, order=1)
     signal[mask], adc[mask] = 720 * (1 + texture), nodule.adc * (1 + texture / 2)
     return signal, adc, mask
-
-
-def write_nifti(path: Path, volumes: np.ndarray, grid: Grid) -> None:
-    """`volumes` is (slice, row, column), or has the volumes before those."""
-    affine = np.diag([-1, -1, 1, 1]) @ grid.index_to_patient[:, [2, 1, 0, 3]]
-    image = nibabel.Nifti1Image(volumes.T, affine)
-    image.header.set_xyzt_units("mm")
-    nibabel.save(image, path)
 
 
 def write_mri_exam(

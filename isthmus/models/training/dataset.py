@@ -1,12 +1,11 @@
-"""A data set: a folder with `labels.csv`, and optionally `about.json` for its credits."""
+"""A data set: a folder with `labels.csv` or a folder per class, and optionally `about.json` for its credits."""
 
 import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PureWindowsPath
-from typing import Literal
+from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
@@ -17,23 +16,13 @@ from isthmus.models.inputs.labs.parsing import read_columns
 from isthmus.models.inputs.labs.tables import notation_of
 from isthmus.models.inputs.labs.values import Labs
 from isthmus.models.inputs.source import UnreadableError
-from isthmus.models.inputs.table import Row, read_table
+from isthmus.models.inputs.table import Row, Table
+from isthmus.models.training.listing import LABELS, SPLIT_NAMES, Files, Split, read_labels
 
-LABELS = "labels.csv"
 ABOUT = "about.json"
-
-Split = Literal["train", "val", "test"]
-_SPLITS: Mapping[str, Split] = {
-    "train": "train",
-    "training": "train",
-    "val": "val",
-    "valid": "val",
-    "validation": "val",
-    "test": "test",
-    "testing": "test",
-}
-_BOX_COLUMNS = ("xmin", "ymin", "xmax", "ymax")
-_OWN_COLUMNS = {"file", "label", "patient", "split", "mask", "source", *_BOX_COLUMNS}
+PATH_COLUMNS = ("file", "mask", "t2", "dwi")
+BOX_COLUMNS = ("xmin", "ymin", "xmax", "ymax")
+_OWN_COLUMNS = {"file", "label", "patient", "split", "mask", "source", "scanner", "boxby", *BOX_COLUMNS}
 
 
 class DatasetError(Exception):
@@ -41,6 +30,7 @@ class DatasetError(Exception):
 
 
 class About(BaseModel):
+    name: str | None = None  # Without one, the folder's.
     simulated: bool = False
     cohort: str | None = None  # Who the patients were. A clinical model shows it beside its number.
     sources: list[TrainingData] = []
@@ -60,9 +50,12 @@ class Case:
     box: Box | None
     further: Mapping[str, str]  # The other columns, by `table.column_key`.
     notation: Notation | None = None  # How the table writes its lab values.
+    scanner: str | None = None
+    box_by_model: bool = False  # Then the box may teach, but cannot show how well a model finds nodules.
+    links: tuple[str, ...] = ()  # Cases that share one stay on one side of a split.
 
     def path_in(self, column: str) -> Path | None:
-        return _path(self.folder, self.further.get(column), self.line)
+        return self.folder / self.further[column] if column in self.further else None
 
     def fault(self, cause: object) -> DatasetError:
         return DatasetError(f"Line {self.line} of {LABELS}: {cause}")
@@ -87,7 +80,11 @@ class Case:
             parts = [file_digest(self.file)]
         else:
             parts = sorted(file_digest(path) for path in self.file.rglob("*") if path.is_file())
-        return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
+        return fingerprint_of(parts)
+
+
+def fingerprint_of(parts: list[str]) -> str:
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -100,19 +97,8 @@ class Dataset:
         return [case for case in self.cases if case.split == split]
 
 
-def _path(folder: Path, cell: str | None, line: int) -> Path | None:
-    if cell is None:
-        return None
-    written = PureWindowsPath(cell)  # Reads both kinds of slash.
-    if written.anchor or ".." in written.parts:
-        raise DatasetError(f"Line {line} of {LABELS}: {cell} lies outside the data set's folder. Use a path within.")
-    if not (path := folder.joinpath(*written.parts)).exists():
-        raise DatasetError(f"Line {line} of {LABELS}: there is no file {cell}.")
-    return path
-
-
 def _box(row: Row) -> Box | None:
-    cells = [row.cells.get(column, "") for column in _BOX_COLUMNS]
+    cells = [row.cells.get(column, "") for column in BOX_COLUMNS]
     if not any(cells):
         return None
     try:
@@ -126,45 +112,63 @@ def _box(row: Row) -> Box | None:
     return box
 
 
-def _case(row: Row, folder: Path, name: str, notation: Notation) -> Case:
-    cells = row.cells
-    if "label" not in cells:
-        raise DatasetError(f"Line {row.line} of {LABELS} has no label. Add one or remove the row.")
-    split = cells.get("split", "").casefold()
-    if split and split not in _SPLITS:
-        raise DatasetError(f"Line {row.line} of {LABELS}: the split is {split!r}; use train, val or test.")
-    return Case(
-        line=row.line,
-        folder=folder,
-        # An MRI row may name its series alone, and is then known by the diffusion images.
-        file=_path(folder, cells.get("file") or cells.get("dwi"), row.line),
-        label=" ".join(cells["label"].casefold().split()),
-        patient=cells.get("patient"),
-        split=_SPLITS.get(split),
-        source=cells.get("source", name),
-        mask=_path(folder, cells.get("mask"), row.line),
-        box=_box(row),
-        further={key: value for key, value in cells.items() if key not in _OWN_COLUMNS},
-        notation=notation,
-    )
+@dataclass(frozen=True)
+class Listing:
+    """A data set whose rows are not read yet, so that a bad one can cost that row alone."""
 
+    name: str
+    about: About
+    table: Table
+    files: Files
 
-def read_dataset(folder: Path) -> Dataset:
-    if not (folder / LABELS).is_file():
-        raise DatasetError(f"{folder} has no {LABELS}, which lists each case's file and label.")
-    try:
-        table = read_table(
-            folder / LABELS,
-            lambda keys: "label" in keys and len(keys) > 1,
-            name=LABELS,
-            header_hint="the columns file and label",
+    @cached_property
+    def _notation(self) -> Notation:
+        return notation_of(self.table)
+
+    def case(self, row: Row) -> Case:
+        cells, folder = row.cells, self.files.folder
+        if "label" not in cells:
+            raise DatasetError(f"Line {row.line} of {LABELS} has no label. Add one or remove the row.")
+        split = cells.get("split", "").casefold()
+        if split and split not in SPLIT_NAMES:
+            raise DatasetError(f"Line {row.line} of {LABELS}: the split is {split!r}; use train, val or test.")
+        try:
+            paths = {key: self.files.find(cells[key], anywhere=key == "file") for key in PATH_COLUMNS if key in cells}
+        except UnreadableError as error:
+            raise DatasetError(f"Line {row.line} of {LABELS}: {error}") from error
+        found = cells | {key: path.relative_to(folder).as_posix() for key, path in paths.items()}
+        return Case(
+            line=row.line,
+            folder=folder,
+            # An MRI row may name its series alone, and is then known by the diffusion images.
+            file=paths.get("file") or paths.get("dwi"),
+            label=" ".join(cells["label"].casefold().split()),
+            patient=cells.get("patient"),
+            split=SPLIT_NAMES.get(split),
+            source=cells.get("source", self.name),
+            scanner=cells.get("scanner"),
+            mask=paths.get("mask"),
+            box=_box(row),
+            box_by_model=cells.get("boxby", "").casefold() == "model",
+            further={key: value for key, value in found.items() if key not in _OWN_COLUMNS},
+            notation=self._notation,
         )
-        about = About.model_validate_json((folder / ABOUT).read_bytes()) if (folder / ABOUT).exists() else About()
+
+
+def read_listing(folder: Path) -> Listing:
+    try:
+        table, files = read_labels(folder)
+        described = files.folder / ABOUT
+        about = About.model_validate_json(described.read_text("utf-8-sig")) if described.is_file() else About()
     except UnreadableError as error:
         raise DatasetError(str(error)) from error
-    except ValidationError as error:
+    except (ValidationError, UnicodeDecodeError) as error:
         raise DatasetError(f"{ABOUT} is not valid: {error}") from error
     if not table.rows:
         raise DatasetError(f"{LABELS} lists no cases.")
-    name, notation = folder.resolve().name, notation_of(table)
-    return Dataset(name, tuple(_case(row, folder, name, notation) for row in table.rows), about)
+    return Listing(about.name or folder.resolve().name, about, table, files)
+
+
+def read_dataset(folder: Path) -> Dataset:
+    listing = read_listing(folder)
+    return Dataset(listing.name, tuple(map(listing.case, listing.table.rows)), listing.about)

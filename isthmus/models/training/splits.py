@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
@@ -16,7 +17,7 @@ Group = list[Case]
 
 
 def patient_groups(cases: Sequence[Case]) -> list[Group]:
-    """The cases that are linked by a patient or by identical files.
+    """The cases that are linked by a patient, by identical files or by their `links`.
 
     Ordered by fingerprint: a shuffle that does not depend on the rows' order or the files' names.
     """
@@ -24,7 +25,7 @@ def patient_groups(cases: Sequence[Case]) -> list[Group]:
     links = [
         (index, first.setdefault(key, index))
         for index, case in enumerate(cases)
-        for key in (case.fingerprint, case.patient and (case.source, case.patient))
+        for key in (case.fingerprint, case.patient and (case.source, case.patient.casefold()), *case.links)
         if key
     ]
     graph = coo_array(([1] * len(links), tuple(zip(*links, strict=True))), shape=(len(cases),) * 2)
@@ -52,7 +53,9 @@ def _given_split(group: Group) -> Split:
     return next(iter(given), "train")
 
 
-def complete_splits(dataset: Dataset, needed: Sequence[Split] = ("test", "val")) -> Dataset:
+def complete_splits(
+    dataset: Dataset, needed: Sequence[Split] = ("test", "val"), *, test_share: float | None = None
+) -> Dataset:
     """Keep the given splits. Where a source lacks a `needed` one, draw it from its `train`, evenly by label."""
     groups = patient_groups(dataset.cases)
     split_of = [_given_split(group) for group in groups]
@@ -63,11 +66,13 @@ def complete_splits(dataset: Dataset, needed: Sequence[Split] = ("test", "val"))
         for number in own:
             if split_of[number] == "train":
                 by_label[max(case.label for case in groups[number])].append(number)
+        usual_share = min(HELD_OUT_SHARE, MOST_HELD_OUT / max(len(own), 1))
         for numbers in by_label.values():
-            share = min(HELD_OUT_SHARE, MOST_HELD_OUT / len(own))
-            size = min(max(round(share * len(numbers)), 1), (len(numbers) - 1) // max(len(missing), 1))
-            for index, split in enumerate(missing):
-                for number in numbers[index * size : (index + 1) * size]:
+            left = iter(numbers)
+            for split in missing:
+                share = (split == "test" and test_share) or usual_share
+                size = min(max(round(share * len(numbers)), 1), (len(numbers) - 1) // len(missing))
+                for number in islice(left, size):
                     split_of[number] = split
 
     cases = [replace(case, split=split) for group, split in zip(groups, split_of, strict=True) for case in group]

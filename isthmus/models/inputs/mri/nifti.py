@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from nibabel import Nifti1Header, Nifti2Header
+from nibabel import Nifti1Header, Nifti1Image, Nifti2Header
 
 from isthmus.models.inputs.formats import damaged, failing_as_damaged
 from isthmus.models.inputs.mri import names
@@ -136,3 +136,11 @@ def read_nifti_series(file: NamedFile, b_value_file: Path | None) -> Series:
         stored_b_values=tuple(nominal_b_values(reported)) if is_diffusion else (),
         decode=decode,
     )
+
+
+def write_nifti(path: Path, volumes: np.ndarray, grid: Grid) -> None:
+    """`volumes` is (slice, row, column), or has the volumes before those."""
+    affine = _NIFTI_TO_PATIENT @ grid.index_to_patient[:, [2, 1, 0, 3]]
+    image = Nifti1Image(volumes.T, affine)
+    image.header.set_xyzt_units("mm")
+    image.to_filename(path)

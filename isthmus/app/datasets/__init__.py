@@ -1,0 +1,1 @@
+"""Labelled cases that are kept for training and validation, with their splits frozen."""

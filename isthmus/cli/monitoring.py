@@ -1,0 +1,5 @@
+"""`isthmus models monitor`."""
+
+
+def monitor() -> None:
+    """Show volume, refusals, drift, agreement, performance and queues."""
