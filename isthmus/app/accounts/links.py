@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
+from starlette.requests import Request
 
 from isthmus.app.accounts.errors import AccountError
 from isthmus.app.accounts.hashing import digest, new_secret
@@ -45,6 +46,10 @@ def use_link(session: Session, secret: str, *, name: str, password_hash: str) ->
     user = user or create_user(session, name=name, role="admin")
     set_password(session, user, password_hash)
     return user
+
+
+def base_url_of(request: Request) -> str:
+    return request.app.state.service.settings.public_url or str(request.base_url)
 
 
 def has_admin(session: Session) -> bool:

@@ -34,14 +34,19 @@ class User(Account):
 
     __tablename__ = "users"
 
+    # What the user is found by: a hash of the name, or with single sign-on of the issuer and subject.
     name_key: Mapped[str] = mapped_column(String(64), unique=True)
     password_hash: Mapped[str | None] = mapped_column(String(256))
     disabled: Mapped[bool] = mapped_column(default=False)
+    issuer: Mapped[str | None]
+    subject: Mapped[str | None] = mapped_column(String(255))
 
     @property
     def state(self) -> str:
         if self.disabled:
             return "disabled"
+        if self.issuer:
+            return "single sign-on"
         return "active" if self.password_hash else "no password yet"
 
 

@@ -7,9 +7,11 @@ from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
+from isthmus.app.accounts.callers import Caller
 from isthmus.app.accounts.errors import AccountError
 from isthmus.app.accounts.names import name_key, tidy_name
 from isthmus.app.accounts.tables import BrowserSession, KnownBrowser, PasswordLink, User
+from isthmus.app.problems import Problem
 
 # A client is a program, and has a token.
 UserRole = Literal["physician", "admin"]
@@ -34,7 +36,25 @@ def require_user(session: Session, user_id: str) -> User:
     for user in list_users(session):
         if user.id == user_id:
             return user
-    raise AccountError("There is no such user.")
+    raise Problem(404, "There is no such user.")
+
+
+def require_other_user(session: Session, caller: Caller, user_id: str) -> User:
+    if user_id == caller.id:
+        raise AccountError("That would lock you out. Another admin has to do it.")
+    return require_user(session, user_id)
+
+
+def user_called(session: Session, id_or_name: str) -> User:
+    """Names from a provider need not be unique."""
+    wanted = name_key(id_or_name)
+    match [user for user in list_users(session) if id_or_name == user.id or wanted == name_key(user.name)]:
+        case [user]:
+            return user
+        case []:
+            raise Problem(404, "There is no such user. `isthmus user list` shows them.")
+        case several:
+            raise AccountError(f"{len(several)} users have this name. Give the id of one.")
 
 
 def list_users(session: Session) -> Sequence[User]:
@@ -42,15 +62,25 @@ def list_users(session: Session) -> Sequence[User]:
 
 
 def set_password(session: Session, user: User, password_hash: str | None) -> None:
+    if user.issuer:
+        # A link or password would go on working after the provider has closed the account.
+        raise AccountError("This user signs in through single sign-on, and can have no password here.")
     user.password_hash = password_hash
-    _withdraw_secrets(session, user)
+    withdraw_secrets(session, user)
 
 
-def disable_user(session: Session, user: User) -> None:
-    user.disabled = True
-    _withdraw_secrets(session, user)
+def set_role(user: User, role: UserRole) -> None:
+    if user.issuer and role != user.role:
+        raise AccountError("The single sign-on provider decides this user's role. Change their groups there.")
+    user.role = role
 
 
-def _withdraw_secrets(session: Session, user: User) -> None:
+def set_disabled(session: Session, user: User, disabled: bool) -> None:
+    user.disabled = disabled
+    if disabled:
+        withdraw_secrets(session, user)
+
+
+def withdraw_secrets(session: Session, user: User) -> None:
     for table in (BrowserSession, KnownBrowser, PasswordLink):
         session.execute(delete(table).filter_by(user_id=user.id))

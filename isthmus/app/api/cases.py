@@ -7,6 +7,7 @@ from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Header, Path, Query, Request, Response
 from fastapi.responses import FileResponse
+from pydantic import AfterValidator
 from starlette.concurrency import run_in_threadpool
 
 from isthmus.app.accounts.callers import Caller, CurrentCaller
@@ -37,6 +38,8 @@ Wait = Annotated[
 IdempotencyKey = Annotated[
     str | None,
     Header(min_length=1, max_length=255, description="A retry with the same key and files gets the same case"),
+    # The draft standard quotes the key, and most clients do not.
+    AfterValidator(lambda key: key and (key.strip('"') or key)),
 ]
 RowId = Annotated[int, Path(ge=1, lt=2**31)]
 
@@ -80,6 +83,14 @@ async def create_case(
         if wait >= RECHECK_SECONDS and case_id == upload.case_id:
             # Looking at a new case before any job has ended would only take time from the worker.
             wait -= await _seconds_until(job_ended, at_most=RECHECK_SECONDS)
+    response.headers["Location"] = f"{router.prefix}/{case_id}"
+    return await case_within(service, caller, case_id, wait)
+
+
+@router.post("/sample", status_code=201)
+async def create_sample(response: Response, service: CurrentService, caller: CurrentCaller, wait: Wait = 0) -> CaseView:
+    """A case of one simulated frame, to try things with. It stays out of statistics and deliveries."""
+    case_id = await run_in_threadpool(creation.create_sample_case, service, caller)
     response.headers["Location"] = f"{router.prefix}/{case_id}"
     return await case_within(service, caller, case_id, wait)
 

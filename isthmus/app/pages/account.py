@@ -16,7 +16,10 @@ router = APIRouter(prefix="/account")
 
 
 @router.get("")
-def account_page(request: Request, changed: str = "") -> Response:
+def account_page(request: Request, service: CurrentService, caller: CurrentCaller, changed: str = "") -> Response:
+    with service.database.read() as session:
+        if require_user(session, caller.id).issuer:
+            return render(request, "accounts/provided.html")
     return render(request, "accounts/account.html", changed=changed)
 
 

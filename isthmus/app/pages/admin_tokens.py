@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from isthmus.app.accounts.callers import ROLES, Role
-from isthmus.app.accounts.tokens import create_token, list_tokens, revoke_token
+from isthmus.app.accounts.tokens import issue_token, list_tokens, revoke_token
 from isthmus.app.pages.forms import Text
 from isthmus.app.pages.rendering import render, see
 from isthmus.app.problems import Problem
@@ -29,9 +29,10 @@ def tokens_page(request: Request, service: CurrentService) -> Response:
 def add_token(request: Request, service: CurrentService, role: Annotated[Role, Form()], name: Text = "") -> Response:
     try:
         with service.database.write() as session:
-            secret = create_token(session, name=name, role=role)
+            token, secret = issue_token(session, name=name, role=role)
     except Problem as problem:
         return _page(request, service, problem=problem)
+    request.state.account_id = token.id
     return _page(request, service, secret=secret)
 
 

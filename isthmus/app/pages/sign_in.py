@@ -1,20 +1,21 @@
-"""The two ways in: a password, and a one-time link that sets one."""
+"""Signing in with a password, and the one-time link that sets one."""
 
-import re
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
 
 from isthmus.app.accounts.links import has_admin, use_link, user_of_link
-from isthmus.app.pages.forms import Text, hash_repeated, signed_in, user_with_password
+from isthmus.app.pages.forms import Text, hash_repeated, own_path, signed_in, user_with_password
 from isthmus.app.pages.rendering import render
 from isthmus.app.problems import Problem
 from isthmus.app.service import CurrentService
 
 router = APIRouter()
 
-# Nothing that a browser could read as another host.
-OWN_PATH = re.compile(r"(/[\w.-]+)+", re.ASCII)
+
+def sign_in_form(request: Request, then: str, *, problem: Problem | None = None, **values: object) -> Response:
+    has_provider = bool(request.app.state.service.settings.oidc_issuer)
+    return render(request, "accounts/sign_in.html", problem=problem, then=then, has_provider=has_provider, **values)
 
 
 @router.get("/sign-in")
@@ -26,7 +27,7 @@ def sign_in_page(
 ) -> Response:
     with service.database.read() as session:
         is_new = not has_admin(session)
-    return render(request, "accounts/sign_in.html", then=then, ended=ended, is_new=is_new)
+    return sign_in_form(request, then, ended=ended, is_new=is_new)
 
 
 @router.post("/sign-in")
@@ -36,9 +37,9 @@ def sign_in(
     try:
         user = user_with_password(service, request, name, password)
     except Problem as problem:
-        return render(request, "accounts/sign_in.html", problem=problem, then=then, name=name)
+        return sign_in_form(request, then, problem=problem, name=name)
     with service.database.write() as session:
-        return signed_in(session, request, user, then=then if OWN_PATH.fullmatch(then) else "/")
+        return signed_in(session, request, user, then=own_path(then))
 
 
 @router.get("/welcome")
