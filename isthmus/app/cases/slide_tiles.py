@@ -28,6 +28,11 @@ def _opened(paths: tuple[Path, ...]) -> Slide:
     return open_slide(paths)
 
 
+def close_slides() -> None:
+    """An open slide would keep an erased file on the disk."""
+    _opened.cache_clear()
+
+
 def slide_tile(site: Site, caller: Caller, case_id: str, input_id: int, *, step: int, column: int, row: int) -> bytes:
     """A JPEG. Tiles count from the top left of the slide's bounds, and each of their pixels spans `step` of its."""
     result = next((each.result for each in get_case(site, caller, case_id).inputs if each.id == input_id), None)
