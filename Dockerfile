@@ -1,6 +1,6 @@
 FROM python:3.11-slim-bookworm
 
-# "[gpu]" adds torch, for a worker with an NVIDIA card.
+# "[gpu]" adds torch, for a worker with an NVIDIA card. "[train]" adds all that training needs.
 ARG EXTRAS=""
 
 COPY pyproject.toml README.md /source/
@@ -15,4 +15,5 @@ ENV ISTHMUS_DATA_DIR=/data
 VOLUME /data
 EXPOSE 8000
 ENTRYPOINT ["isthmus"]
+# It starts only with ISTHMUS_TRUSTED_PROXIES or ISTHMUS_TLS_CERTIFICATE set: see docs/network.md.
 CMD ["serve", "--host", "0.0.0.0"]

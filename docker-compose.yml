@@ -2,6 +2,7 @@
 #
 #   (umask 077; printf 'POSTGRES_PASSWORD=%s\nREDIS_PASSWORD=%s\n' $(openssl rand -hex 24) $(openssl rand -hex 24) > .env)
 #   docker compose up --detach --build    # with an NVIDIA card: docker compose --profile gpu up ...
+#   docker compose --profile training up --detach --build    # adds a worker with torch, to train models
 #   docker compose logs web               # shows the link that creates the first admin
 name: isthmus
 
@@ -15,6 +16,8 @@ x-isthmus: &isthmus
     ISTHMUS_DATABASE_URL: postgresql://isthmus:${POSTGRES_PASSWORD:?see the top of docker-compose.yml}@postgres/isthmus
     ISTHMUS_BROKER_URL: redis://:${REDIS_PASSWORD:?see the top of docker-compose.yml}@redis/0
     ISTHMUS_PUBLIC_URL: ${ISTHMUS_PUBLIC_URL:-}
+    # Docker's own networks. The port is published on this machine's loopback only, for a proxy with TLS: see docs/network.md.
+    ISTHMUS_TRUSTED_PROXIES: ${ISTHMUS_TRUSTED_PROXIES:-172.16.0.0/12,192.168.0.0/16}
   volumes: ["data:/data"]
   networks: [inside]
   depends_on:
@@ -25,6 +28,7 @@ services:
   web:
     <<: *isthmus
     command: [serve, --host, 0.0.0.0]
+    env_file: .env
     ports: ["127.0.0.1:8000:8000"]
     networks: [inside, default]
     healthcheck:
@@ -39,6 +43,22 @@ services:
   worker-slow:
     <<: *isthmus
     command: [worker, --lane, slow]
+
+  # Containers share the cores by these weights (1024 by default), whatever a process's own priority.
+  worker-chores:
+    <<: *isthmus
+    command: [worker, --lane, chores, --processes, "2"]
+    cpu_shares: 64
+
+  worker-training:
+    <<: *isthmus
+    profiles: [training]
+    build:
+      context: .
+      args: { EXTRAS: "[train]" }
+    command: [worker, --lane, training]
+    cpu_shares: 16
+    networks: [inside, default] # To download ImageNet weights. Fine-tuning needs none.
 
   worker-gpu:
     <<: *isthmus

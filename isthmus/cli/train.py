@@ -1,6 +1,5 @@
 """`recipes`, `train` and `evaluate`."""
 
-import importlib.util
 import json
 import math
 import re
@@ -13,13 +12,22 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from isthmus.cli.terminal import AsJson, plain_errors, printable, progress_bars
-from isthmus.models.training.catalogue import RECIPES
-from isthmus.models.training.run import InitialWeights, Run, RunError
+from isthmus.models.training.catalogue import NEEDS_TORCH, RECIPES, can_train
+from isthmus.models.training.run import InitialWeights, Run, RunError, parse_settings
 
 if TYPE_CHECKING:
+    from isthmus.models.bundle import Bundle
     from isthmus.models.evidence.summary import CohortEvidence, Estimate
 
 DatasetFolder = Annotated[Path, typer.Argument(help="A folder with labels.csv.", exists=True, file_okay=False)]
+RecipeName = Annotated[str, typer.Argument(help="See `isthmus recipes`.")]
+Minutes = Annotated[float | None, typer.Option(min=0.01, help="Shorten training to end in this time.")]
+Version = Annotated[str | None, typer.Option(help="The model's name. [default: recipe, date and time]")]
+Folds = Annotated[int | None, typer.Option(min=1, help="Cross-validate; 1 holds out one set. [default: the recipe's]")]
+Seed = Annotated[int, typer.Option(min=0)]
+Assignments = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change one of the recipe's settings.")
+]
 
 
 def _with_interval(estimate: "Estimate") -> str:
@@ -41,15 +49,16 @@ def _print_cohort(cohort: "CohortEvidence") -> None:
     typer.echo("\n".join(map(printable, _in_words(cohort))))
 
 
-def _settings(assignments: list[str]) -> dict[str, object]:
-    """A value with commas, such as 96,64, is a list."""
-    if odd := next((each for each in assignments if "=" not in each), None):
-        raise typer.BadParameter(f"Write NAME=VALUE; got {odd}.", param_hint="--set")
-    pairs = (each.split("=", 1) for each in assignments)
-    return {
-        name.strip().lower().replace("-", "_"): value.split(",") if "," in value else value.strip()
-        for name, value in pairs
-    }
+def settings_of(assignments: list[str] | None) -> dict[str, object]:
+    try:
+        return parse_settings(assignments or [])
+    except RunError as error:
+        raise typer.BadParameter(str(error), param_hint="--set") from None
+
+
+def evidence_in_words(bundle: "Bundle") -> str:
+    lines = [printable(line) for cohort in bundle.evidence.cohorts for line in _in_words(cohort)]
+    return "\n".join(lines) or "It has no evidence yet, since its parent had seen these cases. Measure it on others."
 
 
 def recipes(as_json: AsJson = False) -> None:
@@ -61,27 +70,32 @@ def recipes(as_json: AsJson = False) -> None:
 
 
 def train(
-    recipe: Annotated[str, typer.Argument(help="See `isthmus recipes`.")],
+    recipe: RecipeName,
     dataset: DatasetFolder,
     out: Annotated[Path, typer.Option(help="The new bundle's folder.", file_okay=False, resolve_path=True)],
-    minutes: Annotated[float | None, typer.Option(min=0.01, help="Shorten training to end in this time.")] = None,
-    version: Annotated[str | None, typer.Option(help="The model's name. [default: recipe, date and time]")] = None,
-    folds: Annotated[
-        int | None, typer.Option(min=1, help="Cross-validate; 1 holds out one set. [default: the recipe's scheme]")
+    minutes: Minutes = None,
+    version: Version = None,
+    folds: Folds = None,
+    seed: Seed = 0,
+    start: Annotated[
+        str | None,
+        typer.Option(
+            "--from",
+            metavar="BUNDLE|imagenet",
+            help="A bundle to fine-tune, or ImageNet's weights. [default: for `nodule`, the shipped model]",
+        ),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
     weights: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="Take the ImageNet weights from this file.")
     ] = None,
     random_weights: Annotated[bool, typer.Option("--random-weights", help="Start without ImageNet weights.")] = False,
-    assignments: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change one of the recipe's settings.")
-    ] = None,
+    assignments: Assignments = None,
 ) -> None:
     """Train, calibrate and evaluate a model, and write its bundle. Run it again to resume."""
     deadline = time.monotonic() + (minutes or math.inf) * 60
-    from isthmus.models.bundle import NAME_PATTERN
+    from isthmus.models.bundle import NAME_PATTERN, Bundle, BundleError
     from isthmus.models.training.dataset import DatasetError, read_dataset
+    from isthmus.models.training.parents import shipped_parent
 
     if recipe not in RECIPES:
         raise typer.BadParameter(f"Choose one of {', '.join(RECIPES)}.", param_hint="RECIPE")
@@ -91,11 +105,16 @@ def train(
         raise typer.BadParameter("Use small letters, digits, dots and dashes.", param_hint="--version")
     if weights and random_weights:
         raise typer.BadParameter("Choose either this or --weights.", param_hint="--random-weights")
+    if start and (random_weights or (weights and start != "imagenet")):
+        raise typer.BadParameter("Choose either this or the option for weights.", param_hint="--from")
     initial: InitialWeights = weights or ("random" if random_weights else "imagenet")
-    settings = _settings(assignments or [])
-    with plain_errors(DatasetError, RunError, ModuleNotFoundError):
-        if not all(map(importlib.util.find_spec, ("torch", "timm", "onnx"))):
-            raise ModuleNotFoundError('Training needs torch. Run `make setup`, or install the extra "train".')
+    settings = settings_of(assignments)
+    with plain_errors(BundleError, DatasetError, RunError):
+        if not can_train():
+            raise RunError(NEEDS_TORCH)
+        parent = shipped_parent(RECIPES[recipe]) if not (start or weights or random_weights) else None
+        if start and start != "imagenet":
+            parent = Bundle.open(Path(start))
         cases = read_dataset(dataset)
         from isthmus.models.training import pipeline
 
@@ -106,15 +125,15 @@ def train(
                 deadline=deadline,
                 seed=seed,
                 initial_weights=initial,
+                parent=parent,
                 settings=settings,
                 report=report,
             )
-            name = version or f"{recipe}-{time.strftime('%Y%m%d-%H%M%S')}"
+            name = version or RECIPES[recipe].new_version()
             bundle = pipeline.train(RECIPES[recipe], cases, out, run, name, folds)
     shutil.rmtree(checkpoints)
     typer.echo(f"Wrote {bundle.manifest.version} to {out}")
-    for cohort in bundle.evidence.cohorts:
-        _print_cohort(cohort)
+    typer.echo(evidence_in_words(bundle))
 
 
 def evaluate(

@@ -2,33 +2,19 @@
 
 import json
 
-import cv2
 import pytest
 from typer.testing import CliRunner
 
 from isthmus.cli.main import app
 from isthmus.models.bundle import Bundle
-from isthmus.models.simulation.ultrasound import simulate_thyroid_frame
 from tests.needs import need_torch
+from tests.support.frames import write_frames
 
 SMALL = ["--set", "finder_size=96,64", "--set", "crop_size=32,32", "--set", "working_pixels=20000"]
 
 
 def invoke(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-
-
-def write_frames(folder, seeds):
-    folder.mkdir()
-    rows = ["file,label,xmin,ymin,xmax,ymax"]
-    for seed in seeds:
-        label, look = [("benign", "hyperechoic"), ("malignant", "very_hypoechoic")][seed % 2]
-        pixels, box = simulate_thyroid_frame(seed, echogenicity=look, size_px=150)
-        cv2.imwrite(str(folder / f"{seed}.png"), pixels)
-        rows.append(",".join(map(str, [f"{seed}.png", label, *box])))
-    (folder / "labels.csv").write_text("\n".join(rows))
-    (folder / "about.json").write_text('{"simulated": true}')
-    return folder
 
 
 def test_it_learns_and_its_bundle_serves(tmp_path):
@@ -55,7 +41,7 @@ def test_a_data_set_that_cannot_be_learnt_from_is_refused_before_training(tmp_pa
     need_torch()
     labels = write_frames(tmp_path / "data", range(2)) / "labels.csv"
     labels.write_text(labels.read_text().replace(old, new))
-    result = invoke("train", "nodule", labels.parent, "--out", tmp_path / "bundle")
+    result = invoke("train", "nodule", labels.parent, "--out", tmp_path / "bundle", "--from", "imagenet")
     assert result.exit_code == 1 and message in result.stderr
 
 

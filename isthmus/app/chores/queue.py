@@ -43,18 +43,22 @@ def start(
     link: str | None = None,
     started_by: str | None = None,
 ) -> ChoreView:
-    """Call it outside a transaction. `subject` is a key for `find`; `link` is the page that shows the outcome."""
+    """Call it outside a transaction.
+
+    `subject` is a key for `find`. `link` is the page that shows the outcome; {id} in it stands for the chore's.
+    """
     chore = Chore(
         kind=kind,
         lane="training" if kind == TRAINING else "chores",
         arguments=dict(arguments),
         title=title,
         subject=subject,
-        link=link,
         started_by=started_by,
     )
     with site.database.write() as session:
         session.add(chore)
+        session.flush()
+        chore.link = link and link.replace("{id}", str(chore.id))
     return _announced(site, chore)
 
 
@@ -64,7 +68,13 @@ def get(site: Site, chore_id: int) -> ChoreView:
 
 
 def find(
-    site: Site, *, kind: str | None = None, subject: str | None = None, unfinished: bool = False, limit: int = 50
+    site: Site,
+    *,
+    kind: str | None = None,
+    subject: str | None = None,
+    unfinished: bool = False,
+    before: int | None = None,
+    limit: int = 50,
 ) -> list[ChoreView]:
     """Newest first."""
     query = select(Chore).order_by(Chore.id.desc()).limit(limit)
@@ -72,6 +82,8 @@ def find(
         query = query.where(Chore.kind == kind)
     if subject is not None:
         query = query.where(Chore.subject == subject)
+    if before is not None:
+        query = query.where(Chore.id < before)
     if unfinished:
         query = query.where(Chore.state.in_(UNFINISHED))
     with site.database.read() as session:

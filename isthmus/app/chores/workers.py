@@ -4,6 +4,7 @@ from sqlalchemy import select
 
 from isthmus.app.database import now
 from isthmus.app.jobs.tables import Lane, Worker
+from isthmus.app.problems import Problem
 from isthmus.app.site import Site
 from isthmus.models.training.catalogue import NEEDS_TORCH, can_train
 
@@ -23,3 +24,8 @@ def obstacle(site: Site, lane: Lane) -> str | None:
     with site.database.read() as session:
         worker = session.scalar(select(Worker.name).where(Worker.lane == lane, Worker.lease_until > now()))
     return None if worker else _START_ONE[lane]
+
+
+def require_worker(site: Site, lane: Lane) -> None:
+    if why := obstacle(site, lane):
+        raise Problem(409, why)

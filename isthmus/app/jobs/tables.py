@@ -37,7 +37,7 @@ class Job(Leased):
     """One analysis of one input. Or, with no input of its own, the drawing of further pictures for a result."""
 
     __tablename__ = "jobs"
-    __table_args__ = (Index(None, "state", "lane", "id"), {"sqlite_autoincrement": True})
+    __table_args__ = (Index(None, "state", "lane", "id"), Index(None, "finished_at"), {"sqlite_autoincrement": True})
 
     case_id: Mapped[str] = mapped_column(ForeignKey("cases.id", ondelete="CASCADE"), index=True)
     input_id: Mapped[int | None] = mapped_column(ForeignKey("inputs.id", ondelete="CASCADE"), index=True)

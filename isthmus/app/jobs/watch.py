@@ -1,15 +1,12 @@
 """What the sweepers of jobs and of chores share."""
 
-import logging
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
+from isthmus.app.background import repeating
 from isthmus.app.jobs import leases
 from isthmus.app.jobs.tables import Leased
 from isthmus.app.service import Service
-
-log = logging.getLogger(__name__)
 
 
 def announce_queued(service: Service, table: type[Leased]) -> None:
@@ -20,27 +17,15 @@ def announce_queued(service: Service, table: type[Leased]) -> None:
             service.dispatcher.announce(lane, rows - messages)
 
 
-@contextmanager
-def watching(service: Service, table: type[Leased], sweep: Callable[[Service], None]) -> Iterator[None]:
-    stopped = threading.Event()
+def watching(service: Service, table: type[Leased], sweep: Callable[[Service], None]) -> AbstractContextManager[None]:
+    was_away = True  # This process has just started, or could not reach the database.
 
-    def run() -> None:
-        was_away = True  # This process has just started, or could not reach the database.
-        while not stopped.is_set():
-            try:
-                if was_away:
-                    leases.excuse(service, table)
-                sweep(service)
-                was_away = False
-            except Exception:
-                log.exception("The sweep failed, and will be tried again.")
-                was_away = True
-            stopped.wait(service.settings.beat_seconds)
+    def step() -> None:
+        nonlocal was_away
+        if was_away:
+            leases.excuse(service, table)
+        was_away = True
+        sweep(service)
+        was_away = False
 
-    thread = threading.Thread(target=run, name=f"{table.__tablename__}-sweeper", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopped.set()
-        thread.join()
+    return repeating(f"sweep of {table.__tablename__}", step, pause_seconds=service.settings.beat_seconds)

@@ -8,6 +8,7 @@ down_revision = "reports"
 
 
 def upgrade() -> None:
+    op.create_index("ix_jobs_finished_at", "jobs", ["finished_at"])
     op.create_table(
         "chores",
         sa.Column("id", sa.Integer, primary_key=True),

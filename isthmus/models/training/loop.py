@@ -21,6 +21,7 @@ from isthmus.models.runtime import best_device, usable_cores
 from isthmus.models.training.run import Run
 
 CHECKPOINT_EVERY_SECONDS = 60
+REPORT_EVERY_SECONDS = 0.25  # Reading a loss makes a GPU wait.
 VALIDATIONS = 5  # Spread evenly over a run.
 
 # Draws one batch. All chance must come from the generator, so that a resumed run sees the same batches.
@@ -154,7 +155,12 @@ def _train(name: str, network: nn.Module, draw: DrawBatch, loss: Loss, plan: Pla
         for key, part in parts.items():
             part.load_state_dict(state[key])
 
+    def save() -> None:
+        state = {key: part.state_dict() for key, part in parts.items()} | {"step": step, "progress": progress}
+        _save_whole(lambda path: torch.save(state, path), checkpoint)
+
     started = saved = time.monotonic()
+    reported = -math.inf
     resumed_at, seconds = progress, max(run.seconds_left, 1e-3)
     for batch in _batches_from(step, draw, run.seed, device):
         for group, peak in zip(optimiser.param_groups, peak_rates, strict=True):
@@ -174,11 +180,14 @@ def _train(name: str, network: nn.Module, draw: DrawBatch, loss: Loss, plan: Pla
             best.consider(average.module, plan.validation_loss(average.module))
         if progress >= 1 - 1e-9:
             break
-        if step % 10 == 1:
-            run.report(name, progress, value.item())
+        if now - reported >= REPORT_EVERY_SECONDS:
+            reported = now
+            try:
+                run.report(name, progress, value.item())
+            except BaseException:  # That is how a run is cancelled, and it should lose no step.
+                save()
+                raise
         if now - saved > CHECKPOINT_EVERY_SECONDS:
-            state = {key: part.state_dict() for key, part in parts.items()}
-            state |= {"step": step, "progress": progress}
-            _save_whole(lambda path: torch.save(state, path), checkpoint)  # noqa: B023
+            save()
             saved = now
     return best.restored(average.module)

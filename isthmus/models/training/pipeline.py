@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from isthmus.models.bundle import Bundle, Manifest, TrainingData, file_digest, seal
+from isthmus.models.bundle import Bundle, Manifest, TrainingData, file_digest, seal, write_seen
 from isthmus.models.evidence.calibration import Calibration
 from isthmus.models.evidence.summary import CohortEvidence, CohortRole, Evidence
 from isthmus.models.runtime import load_model
-from isthmus.models.training import evaluation
+from isthmus.models.training import evaluation, parents
 from isthmus.models.training.calibrating import Scored, calibrate, cross_fit, restate
 from isthmus.models.training.catalogue import Recipe
 from isthmus.models.training.dataset import Case, Dataset
@@ -28,7 +28,7 @@ FEWEST_FOLDS = 3
 NO_PATIENT_IDS = "The data names no patients, so one may stand on both sides of the split and flatter the evidence."
 
 
-def _uncalibrated_manifest(draft: Draft, dataset: Dataset, recipe: Recipe) -> Manifest:
+def _uncalibrated_manifest(draft: Draft, dataset: Dataset, recipe: Recipe, parent: Bundle | None) -> Manifest:
     training = [case for case in dataset.split("train") if case.label in draft.classes]
     evaluation.require_every_class(training, draft.classes, "the train split")
     counts = np.bincount(evaluation.label_indices(training, draft.classes))
@@ -39,11 +39,12 @@ def _uncalibrated_manifest(draft: Draft, dataset: Dataset, recipe: Recipe) -> Ma
         for name, lender in draft.borrowed.items()
         for data in lender.manifest.training_data
     ]
+    inherited_data = parents.inherited_data(parent) if parent else []
     return Manifest(
         task=draft.task,
         version=recipe.name,
         recipe=recipe.name,
-        simulated=dataset.about.simulated,
+        simulated=dataset.about.simulated or bool(parent and parent.manifest.simulated),
         classes=list(draft.classes),
         further_labels=list(draft.further_labels),
         priors=(counts / counts.sum()).tolist(),
@@ -57,7 +58,7 @@ def _uncalibrated_manifest(draft: Draft, dataset: Dataset, recipe: Recipe) -> Ma
         intended_use=draft.intended_use,
         minimum_age_years=draft.minimum_age_years,
         limits=[*draft.limits, *dataset.about.limits, *[NO_PATIENT_IDS] * anonymous],
-        training_data=[*(dataset.about.sources or [unnamed]), *borrowed_data],
+        training_data=[*(dataset.about.sources or [unnamed]), *borrowed_data, *inherited_data],
     )
 
 
@@ -65,11 +66,13 @@ def _signature(recipe: Recipe, dataset: Dataset, run: Run) -> str:
     """Checkpoints belong to one recipe on one set of training cases; with any other they would leak or mislead."""
     cases = sorted((case.fingerprint, case.label, str(case.box)) for case in dataset.split("train"))
     weights = file_digest(run.initial_weights) if isinstance(run.initial_weights, Path) else run.initial_weights
-    chosen = recipe.name, run.seed, weights, sorted(run.settings.items())
+    chosen = recipe.name, run.seed, run.parent.checksum if run.parent else weights, sorted(run.settings.items())
     return hashlib.sha256(repr((chosen, cases)).encode()).hexdigest()[:16]
 
 
 def _check_options(recipe: Recipe, run: Run) -> None:
+    if run.parent:
+        parents.require_fitting(recipe, run.parent.verify())
     if run.initial_weights != "imagenet" and not recipe.pretrained:
         raise RunError(f"The recipe {recipe.name} takes neither --weights nor --random-weights.")
     if run.settings and not recipe.settable:
@@ -96,7 +99,7 @@ def _train_and_score(
             shutil.copyfile(lender.folder / file, folder / file)
     for name, content in draft.files.items():
         (folder / name).write_bytes(content)
-    bundle = seal(folder, _uncalibrated_manifest(draft, dataset, recipe), Evidence(cohorts=[]))
+    bundle = seal(folder, _uncalibrated_manifest(draft, dataset, recipe, run.parent), Evidence(cohorts=[]))
     cases = [case for case in held_out if case.label in draft.classes]
     outcomes = evaluation.score_cases(cases, load_model(bundle, device="cpu"), "evaluate", run.report)
     home = {case.source for case in dataset.cases if case.split == "train" and case.label in draft.classes}
@@ -133,6 +136,15 @@ def _cohort(scored: Sequence[Scored], manifest: Manifest, method: str = "") -> C
     return evaluation.cohort_evidence(cases, [each.outcome for each in scored], manifest, name, role)
 
 
+def _with_splits(dataset: Dataset, folds: int, parent: Bundle | None) -> Dataset:
+    if all(case.split in ("val", "test") for case in dataset.cases):  # Then `val` has to teach as well.
+        cases = (replace(case, split="train") if case.split == "val" else case for case in dataset.cases)
+        dataset = replace(dataset, cases=tuple(cases))
+    dataset = complete_splits(dataset, needed=("test", "val") if folds == 1 else ())
+    evaluation.require_training_cases(dataset)
+    return parents.without_known_held_out(dataset, parent, cross_validating=folds > 1) if parent else dataset
+
+
 def train(recipe: Recipe, dataset: Dataset, out: Path, run: Run, version: str, folds: int | None = None) -> Bundle:
     """Writes the bundle to the new folder `out`. Called again after an interruption, it resumes.
 
@@ -142,8 +154,7 @@ def train(recipe: Recipe, dataset: Dataset, out: Path, run: Run, version: str, f
     _check_options(recipe, run)
     run = replace(run, deadline=run.deadline - min(CLOSING_SECONDS, run.seconds_left / 4))
     folds = folds or _affordable_folds(recipe, dataset, run)
-    dataset = complete_splits(dataset, needed=("test", "val") if folds == 1 else ())
-    evaluation.require_training_cases(dataset)
+    dataset = _with_splits(dataset, folds, run.parent)
     patients = len(patient_groups(dataset.split("train")))
     folds = min(folds, patients)
     out_of_fold = _out_of_fold(recipe, dataset, folds, run) if folds > 1 else []
@@ -161,8 +172,8 @@ def train(recipe: Recipe, dataset: Dataset, out: Path, run: Run, version: str, f
         cohorts.append(_cohort(crossed, manifest, f", {scheme} cross-validation"))
 
     evaluation.write_scores(bundle.folder, [(each.case, each.outcome) for each in scored], manifest.classes)
-    seen = sorted({case.fingerprint for case in dataset.cases if case.split != "test"})
-    (bundle.folder / evaluation.SEEN).write_text("\n".join(seen) + "\n")
+    seen = {case.fingerprint for case in dataset.cases if case.split != "test"}
+    write_seen(bundle.folder, seen | run.parent.seen() if run.parent else seen)
     seal(bundle.folder, manifest, Evidence(cohorts=cohorts))
     if out.exists():
         out.rmdir()

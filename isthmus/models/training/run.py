@@ -2,13 +2,15 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self, TypeVar
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
+
+    from isthmus.models.bundle import Bundle
 
 # Called with a stage's name, the share of it that is done, and the current loss if it has one.
 Report = Callable[[str, float, float | None], None]
@@ -18,6 +20,17 @@ Settings = TypeVar("Settings", bound="BaseModel")
 
 class RunError(Exception):
     """Says why a run's options cannot be followed."""
+
+
+def parse_settings(assignments: Sequence[str]) -> dict[str, object]:
+    """From NAME=VALUE. A value with commas, such as 96,64, is a list."""
+    if odd := next((each for each in assignments if "=" not in each), None):
+        raise RunError(f"Write a setting as NAME=VALUE; got {odd}.")
+    pairs = (each.split("=", 1) for each in assignments)
+    return {
+        name.strip().lower().replace("-", "_"): value.split(",") if "," in value else value.strip()
+        for name, value in pairs
+    }
 
 
 def report_nothing(stage: str, done: float, loss: float | None) -> None:
@@ -30,6 +43,7 @@ class Run:
     deadline: float = math.inf  # On the clock of `time.monotonic`.
     seed: int = 0
     initial_weights: InitialWeights = "imagenet"
+    parent: "Bundle | None" = None  # A trained model to fine-tune, in place of those weights.
     settings: Mapping[str, object] = field(default_factory=dict)  # The user's changes to the recipe's own.
     report: Report = report_nothing
 

@@ -115,7 +115,7 @@ def test_a_training_holds_up_no_other_chore(client, bearer, service, start):
     client.headers.update(bearer("admin"))
 
     assert client.get(f"/api/v1/admin/jobs/{errand.id}?wait=30").json()["result"] == {"answer": 42}
-    assert [each["id"] for each in client.get("/api/v1/admin/jobs?unfinished=true").json()] == [training.id]
+    assert [each["id"] for each in client.get("/api/v1/admin/jobs?unfinished=true").json()["jobs"]] == [training.id]
     assert client.delete(f"/api/v1/admin/jobs/{training.id}").status_code == 409
     assert "Cancel" in client.get("/admin/jobs").text
 

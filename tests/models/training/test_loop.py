@@ -31,7 +31,7 @@ def test_it_learns(tmp_path):
 
 
 def test_an_interrupted_run_resumes_and_ends_where_a_whole_one_does(tmp_path, tmp_path_factory, monkeypatch):
-    monkeypatch.setattr(loop, "CHECKPOINT_EVERY_SECONDS", 0)
+    monkeypatch.setattr(loop, "REPORT_EVERY_SECONDS", 0)
     reported = []
 
     def interrupt(stage, done, loss):

@@ -2,28 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
-import cv2
 import numpy as np
 
 from isthmus.models.bundle import Bundle, shipped_bundles
-from isthmus.models.geometry import Box
 from isthmus.models.inputs.source import UnreadableError
 from isthmus.models.inputs.ultrasound.values import Frame
 from isthmus.models.results import NODULE_TASK
 from isthmus.models.runtime import Model, load_model
 from isthmus.models.tasks.classifier.preprocessing import View, square_picture
-from isthmus.models.tasks.nodule.finding import find_regions
-from isthmus.models.tasks.nodule.survey import survey
-from isthmus.models.training.dataset import LABELS, Case, DatasetError
+from isthmus.models.training.dataset import Case, DatasetError
 from isthmus.models.training.recipes.nodule.examples import Example as MarkedScan
-from isthmus.models.training.recipes.nodule.marks import box_of, read_case, read_mask
+from isthmus.models.training.recipes.nodule.marks import found_mask, largest_part, read_case, read_mask
 from isthmus.models.training.run import Run
 
 Layers = tuple[np.ndarray, np.ndarray]  # A picture and its nodule's mask.
-
-GATE_SAMPLE = 20
 
 _already_read: dict[object, list[Layers]] = {}  # Cross-validation asks for each case once per fold.
 
@@ -42,7 +36,7 @@ def finder_bundle() -> Bundle:
 
 
 @cache
-def _finder() -> Model:
+def shipped_finder() -> Model:
     return load_model(finder_bundle(), device="cpu")
 
 
@@ -55,21 +49,6 @@ def _marked(case: Case, frame: Frame) -> np.ndarray | None:
     if not mask.any():
         raise UnreadableError("Its box or mask marks nothing inside the frame.")
     return mask
-
-
-def _found(scan: np.ndarray, pixel_aspect: float) -> np.ndarray:
-    mask = np.zeros_like(scan)
-    for region in (find_regions(scan, pixel_aspect, _finder(), gated=False) or [])[:1]:
-        cv2.fillPoly(mask, [(region.outline * scan.shape[::-1]).round().astype(np.int32)], 255)
-    return mask
-
-
-def _largest_part(mask: np.ndarray) -> Box | None:
-    """Of several outlined nodules, since a box around them all would show none close up."""
-    count, parts = cv2.connectedComponents(mask)
-    if count <= 2:
-        return box_of(mask)
-    return box_of((parts == 1 + np.bincount(parts.ravel())[1:].argmax()).astype(np.uint8))
 
 
 def _read(case: Case, view: View, needs_nodule: bool) -> Iterator[Layers]:
@@ -86,24 +65,9 @@ def _read(case: Case, view: View, needs_nodule: bool) -> Iterator[Layers]:
             if np.count_nonzero(mask) <= 0.1 * np.count_nonzero(marked):
                 continue
         else:
-            mask = _found(scan, aspect) if needs_nodule else np.zeros_like(scan)
-        if (nodule := _largest_part(mask)) or not needs_nodule:
+            mask = found_mask(scan, aspect, shipped_finder()) if needs_nodule else np.zeros_like(scan)
+        if (nodule := largest_part(mask)) or not needs_nodule:
             yield square_picture(scan, nodule, view, aspect), square_picture(mask, nodule, view, aspect)
-
-
-def require_thyroid_scans(cases: Sequence[Case]) -> None:
-    """Said now, and not after hours of training a model that would then judge next to nothing."""
-    sample, find = cases[:: max(len(cases) // GATE_SAMPLE, 1)], partial(find_regions, model=_finder(), gated=True)
-    reasons = {}
-    for case in sample:
-        with case.blamed_for(UnreadableError):
-            reasons[case.line] = survey(read_case(case), finder_bundle().manifest, find).refusal
-    refused = [line for line, reason in reasons.items() if reason]
-    if len(refused) > len(sample) / 2:
-        raise DatasetError(
-            f"{len(refused)} of {len(sample)} sampled frames would be refused, "
-            f"such as line {refused[0]} of {LABELS}: {reasons[refused[0]]}"
-        )
 
 
 def read_examples(

@@ -19,18 +19,18 @@ from isthmus.models.tasks.classifier.opinion import GLAND_PATTERN, SUBTYPE
 from isthmus.models.tasks.classifier.preprocessing import CLASSIFIER, View, classifier_input
 from isthmus.models.tasks.nodule.finding import FINDER
 from isthmus.models.training.dataset import Dataset
-from isthmus.models.training.evaluation import SEEN
 from isthmus.models.training.loop import Plan, fit
 from isthmus.models.training.recipe import Draft, TrainedNetwork
 from isthmus.models.training.recipes.classifiers.examples import (
     Example,
     finder_bundle,
     read_examples,
-    require_thyroid_scans,
+    shipped_finder,
 )
 from isthmus.models.training.recipes.classifiers.question import Question, question_of
 from isthmus.models.training.recipes.nodule import recipe as nodule
 from isthmus.models.training.recipes.nodule.examples import FURTHER_LABELS
+from isthmus.models.training.recipes.nodule.marks import require_thyroid_scans
 from isthmus.models.training.run import Run, RunError
 
 _RESEARCH = "For research use; not a cleared medical device."
@@ -92,7 +92,7 @@ class Lesson:
     def read_examples(self) -> list[Example]:
         cases = [case for case in self.dataset.split("train") if case.label in self.question.classes]
         if not self.dataset.about.simulated:
-            require_thyroid_scans(cases)
+            require_thyroid_scans(cases, shipped_finder())
         return read_examples(cases, self.question.classes, self.view, self.question.task != GLAND_PATTERN, self.run)
 
     def fit(
@@ -133,7 +133,7 @@ class Lesson:
             ]
         if self.run.initial_weights == "random":
             limits.append("It started from random weights, where the published method starts from ImageNet's.")
-        seen = set((finder.folder / SEEN).read_text().split())
+        seen = finder.seen()
         if shared := sum(case.fingerprint in seen for case in self.dataset.cases):
             limits.append(
                 f"It carries the finder of {finder.manifest.version}, which {shared} of this data set's frames helped "

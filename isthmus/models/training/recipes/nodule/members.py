@@ -82,7 +82,7 @@ SETTLED = Stage(
 View = Sequence[np.ndarray | np.generic]
 
 
-def _draw_batch(
+def draw_batch(
     pick: Callable[[Generator], Example], view: Callable[..., View], size: int, stage: Stage, rng: Generator
 ) -> list[np.ndarray]:
     examples = [pick(rng) for _ in range(size // stage.views)]
@@ -106,12 +106,12 @@ def _fit_in_stages(
             layer.requires_grad_(stage.trains_first_layers)
         optimiser = partial(torch.optim.AdamW, lr=stage.learning_rate, weight_decay=0.05, fused=True)
         plan = Plan(steps=max(int(views_in_all * stage.share / size), 20), optimiser=optimiser, schedule=stage.schedule)
-        draw = partial(_draw_batch, pick, view, size, stage)
+        draw = partial(draw_batch, pick, view, size, stage)
         fit(label, network, draw, partial(loss, stage), plan, run.share(share_of_time))
     return network
 
 
-def _pick(pools: Sequence[Sequence[Example]], shares: Sequence[float], rng: Generator) -> Example:
+def pick_from(pools: Sequence[Sequence[Example]], shares: Sequence[float], rng: Generator) -> Example:
     """An empty pool stands for decoys."""
     pool = pools[rng.choice(len(pools), p=shares)]
     return pool[rng.integers(len(pool))] if pool else Example(label=NOT_THYROID, scan=draw_decoy(rng))
@@ -148,7 +148,7 @@ def _with_marks(example: Example, rng: Generator) -> np.ndarray:
     return scan
 
 
-def _finder_view(settings: NoduleSettings, example: Example, altered: bool, rng: Generator) -> View:
+def finder_view(settings: NoduleSettings, example: Example, altered: bool, rng: Generator) -> View:
     keep = example.box or _random_box(example.scan.shape, 0.4, rng)
     window = augment.window_around(keep, example.scan.shape, rng, tight=altered)
     # Some public frames of other organs were squeezed into squares, which the gate must not learn.
@@ -205,11 +205,11 @@ def fit_finder(examples: Sequence[Example], settings: NoduleTraining, run: Run) 
     further = {label: pool for label in FURTHER_SHARES if (pool := [e for e in examples if e.label == label])}
     shares = [DECOY_SHARE, *(FURTHER_SHARES[label] for label in further)]
     pools = [[], *further.values(), [example for example in examples if example.label in CLASSES]]
-    pick, view = partial(_pick, pools, [*shares, 1 - sum(shares)]), partial(_finder_view, settings)
+    pick, view = partial(pick_from, pools, [*shares, 1 - sum(shares)]), partial(finder_view, settings)
     return _fit_in_stages(FINDER, NoduleFinder(), pick, view, _finder_loss, settings.finder_epochs * len(examples), run)
 
 
-def _crop_view(settings: NoduleSettings, example: Example, altered: bool, rng: Generator) -> View:
+def crop_view(settings: NoduleSettings, example: Example, altered: bool, rng: Generator) -> View:
     assert example.box
     # The finder's box is never exact.
     error = rng.normal(0, 0.09, 4).clip(-0.3, 0.3) * ([example.box.width, example.box.height] * 2)
@@ -220,11 +220,11 @@ def _crop_view(settings: NoduleSettings, example: Example, altered: bool, rng: G
     return [network_input(crop, settings.crop_size), _diagnosis(example)]
 
 
-def _crop_loss(stage: Stage, classifier: nn.Module, crops: Tensor, diagnoses: Tensor) -> Tensor:
+def crop_loss(stage: Stage, classifier: nn.Module, crops: Tensor, diagnoses: Tensor) -> Tensor:
     return _diagnosis_loss(classifier(crops).float(), diagnoses, stage)
 
 
 def fit_close_up(examples: Sequence[Example], settings: NoduleTraining, run: Run) -> nn.Module:
     pool = [example for example in examples if example.label in CLASSES]
-    pick, view = partial(_pick, [pool], [1.0]), partial(_crop_view, settings)
-    return _fit_in_stages(CLOSE_UP, CropClassifier(), pick, view, _crop_loss, settings.close_up_epochs * len(pool), run)
+    pick, view = partial(pick_from, [pool], [1.0]), partial(crop_view, settings)
+    return _fit_in_stages(CLOSE_UP, CropClassifier(), pick, view, crop_loss, settings.close_up_epochs * len(pool), run)

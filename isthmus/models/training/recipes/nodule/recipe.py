@@ -1,24 +1,39 @@
 """The recipe `nodule`, from a data set's rows to its two trained members."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from torch import nn
 
-from isthmus.models.bundle import NetworkSpec
+from isthmus.models.bundle import Bundle, NetworkSpec
 from isthmus.models.geometry import Box
 from isthmus.models.inputs.source import UnreadableError
+from isthmus.models.inputs.ultrasound.values import Ultrasound
 from isthmus.models.results import NODULE_TASK
+from isthmus.models.runtime import Model, load_model
 from isthmus.models.tasks.nodule.finding import CLOSE_UP, FINDER
 from isthmus.models.tasks.nodule.preprocessing import NoduleSettings, working_scan
 from isthmus.models.training.dataset import LABELS, Case, Dataset, DatasetError
 from isthmus.models.training.evaluation import require_every_class
 from isthmus.models.training.recipe import Draft, TrainedNetwork
 from isthmus.models.training.recipes.nodule.examples import CLASSES, FURTHER_LABELS, UNDIAGNOSED, Example
-from isthmus.models.training.recipes.nodule.marks import box_of, read_case, read_mask
+from isthmus.models.training.recipes.nodule.marks import (
+    box_of,
+    found_mask,
+    largest_part,
+    read_case,
+    read_mask,
+    require_thyroid_scans,
+)
 from isthmus.models.training.recipes.nodule.members import NoduleTraining, fit_close_up, fit_finder
+from isthmus.models.training.recipes.nodule.tuning import NoduleTuning, tune
 from isthmus.models.training.run import Run
+from isthmus.models.training.splits import assign_folds, patient_groups
 
 FINDER_SHARE_OF_TIME = 0.72
+FOLDS = 4  # Within the train split, to choose how far fine-tuning departs from the parent.
 INTENDED_USE = (
     "A second opinion on whether a thyroid nodule in a grey-scale ultrasound frame of an adult is malignant. "
     "For research use; not a cleared medical device."
@@ -30,24 +45,24 @@ LIMITS = [
 ]
 
 
-def _check(dataset: Dataset) -> None:
+def _check(dataset: Dataset, *, needs_marks: bool) -> None:
     for case in dataset.cases:
         if case.label not in (*CLASSES, *FURTHER_LABELS):
             known = ", ".join((*CLASSES, *FURTHER_LABELS))
             raise DatasetError(f"Line {case.line} of {LABELS} has the label {case.label!r}; use one of {known}.")
-        if case.split == "train" and case.label in (*CLASSES, UNDIAGNOSED) and not (case.box or case.mask):
+        unmarked = case.label in (*CLASSES, UNDIAGNOSED) and not (case.box or case.mask)
+        if needs_marks and unmarked and case.split == "train":
             raise DatasetError(
                 f"Line {case.line} of {LABELS} does not say where the nodule is. "
-                "Give it a mask, or xmin, ymin, xmax and ymax."
+                "Give it a mask, or xmin, ymin, xmax and ymax. Only fine-tuning does without."
             )
     for split in ("train", "val", "test"):
         if cases := dataset.split(split):
             require_every_class(cases, CLASSES, f"the {split} split")
 
 
-def examples_of(case: Case, settings: NoduleSettings) -> Iterator[Example]:
+def examples_of(case: Case, ultrasound: Ultrasound, settings: NoduleSettings) -> Iterator[Example]:
     """One per pane of the first frame; of a frame with a nodule, only the panes where it is marked."""
-    ultrasound = read_case(case)
     frame = ultrasound.frames[0]
     whole = Box(0, 0, frame.grey.shape[1], frame.grey.shape[0])
     outlined = marked = read_mask(case, frame.grey.shape)
@@ -68,19 +83,58 @@ def examples_of(case: Case, settings: NoduleSettings) -> Iterator[Example]:
                 yield Example(label=case.label, scan=scan, box=box, outline_mask=None if outlined is None else mask)
 
 
-def train(dataset: Dataset, run: Run) -> Draft:
-    _check(dataset)
-    settings, cases = run.settings_as(NoduleTraining), dataset.split("train")
-    examples: list[Example] = []
+def _read(
+    cases: Sequence[Case], examples_of: Callable[[Case, Ultrasound], Iterable[Example]], run: Run
+) -> Iterator[tuple[Case, Example]]:
     for done, case in enumerate(cases, start=1):
-        try:
-            examples += examples_of(case, settings)
-        except UnreadableError as error:
-            raise DatasetError(f"Line {case.line} of {LABELS}: {error}") from error
+        with case.blamed_for(UnreadableError):
+            yield from ((case, example) for example in examples_of(case, read_case(case)))
         run.report("read", done / len(cases), None)
 
+
+def _with_one_nodule(case: Case, ultrasound: Ultrasound, settings: NoduleSettings, parent: Model) -> Iterator[Example]:
+    """Where nothing is marked, the label is taken to be that of the nodule which the parent finds likeliest."""
+    frame = ultrasound.frames[0]
+    if frame.colour_doppler or frame.coloured_scene:  # Never judged, so nothing to learn from.
+        return
+    for example in examples_of(case, ultrasound, settings):
+        mask = example.target() if example.box else found_mask(example.scan, 1.0, parent)
+        if box := largest_part(mask):
+            yield replace(example, box=box, outline_mask=mask)
+
+
+def _fine_tune(dataset: Dataset, parent: Bundle, run: Run) -> Draft:
+    tuning, settings = run.settings_as(NoduleTuning), NoduleSettings.model_validate(parent.manifest.preprocessing)
+    cases, model = [case for case in dataset.split("train") if case.label in CLASSES], load_model(parent, device="cpu")
+    require_thyroid_scans(cases, model)
+    read = list(_read(cases, partial(_with_one_nodule, settings=settings, parent=model), run))
+    usable = [case for case, _ in read]
+    for label in CLASSES:
+        if not (own := [case for case in usable if case.label == label]) or len(patient_groups(own)) < FOLDS:
+            raise DatasetError(
+                f"Fine-tuning needs at least {FOLDS} patients of each class in the train split, each with a "
+                f"grey-scale frame whose nodule is marked or can be found. There are fewer {label} ones."
+            )
+    finder, close_up = tune(parent, [example for _, example in read], assign_folds(usable, FOLDS), tuning, run)
+
+    version = parent.manifest.version
+    limits = [f"It finds nodules and refuses other pictures exactly as {version} does; only the judging was tuned."]
+    if unused := len(cases) - len({case.line for case in usable}):
+        limits.append(f"{unused} of its {len(cases)} training frames taught nothing: colour, or no nodule found.")
+    return _draft(finder, close_up, settings, limits)
+
+
+def train(dataset: Dataset, run: Run) -> Draft:
+    _check(dataset, needs_marks=not run.parent)
+    if run.parent:
+        return _fine_tune(dataset, run.parent, run)
+    settings = run.settings_as(NoduleTraining)
+    examples = [example for _, example in _read(dataset.split("train"), partial(examples_of, settings=settings), run)]
     finder = fit_finder(examples, settings, run.share(FINDER_SHARE_OF_TIME))
-    close_up = fit_close_up(examples, settings, run)
+    return _draft(finder, fit_close_up(examples, settings, run), settings, [])
+
+
+def _draft(finder: nn.Module, close_up: nn.Module, settings: NoduleSettings, limits: list[str]) -> Draft:
     return Draft(
         task=NODULE_TASK,
         classes=CLASSES,
@@ -104,5 +158,5 @@ def train(dataset: Dataset, run: Run) -> Draft:
         },
         preprocessing=settings.model_dump(mode="json"),
         intended_use=INTENDED_USE,
-        limits=LIMITS,
+        limits=[*LIMITS, *limits],
     )

@@ -1,0 +1,1 @@
+"""Training a candidate version on a stored data set."""
