@@ -21,14 +21,16 @@ class PdfResponse(Response):
     media_type = "application/pdf"
 
 
+def attachment(report: Report, ending: str) -> dict[str, str]:
+    name = f"report-{report.case_id[:8]}{'' if report.signature else '-preliminary'}.{ending}"
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
 @router.get("/cases/{case_id}/report.pdf", response_class=PdfResponse)
 def get_pdf(service: CurrentService, caller: CurrentCaller, case_id: str) -> Response:
     """Of any finished case. It is marked preliminary until it is signed."""
     report = reading.get_finished_report(service, caller, case_id)
-    name = f"report-{case_id[:8]}{'' if report.signature else '-preliminary'}.pdf"
-    return PdfResponse(
-        as_pdf(service, caller, report), headers={"Content-Disposition": f'attachment; filename="{name}"'}
-    )
+    return PdfResponse(as_pdf(service, report), headers=attachment(report, "pdf"))
 
 
 @router.get("/cases/{case_id}/report.txt", response_class=PlainTextResponse)

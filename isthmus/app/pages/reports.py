@@ -7,7 +7,9 @@ from fastapi import APIRouter, Form, Request, Response
 
 from isthmus.app.accounts.callers import Caller, CurrentCaller
 from isthmus.app.cases.reading import files_url, get_case
+from isthmus.app.deliveries.history import deliveries_of
 from isthmus.app.exams.editing import editing
+from isthmus.app.exports.sources import has_dicom
 from isthmus.app.pages.forms import Fields
 from isthmus.app.pages.rendering import render, see
 from isthmus.app.patients.reading import get_filing
@@ -43,6 +45,8 @@ def _page(
         case=get_case(site, caller, case_id),
         filing=get_filing(site, caller, case_id),
         history=None,
+        deliveries=deliveries_of(site, caller, case_id).deliveries,
+        has_dicom=has_dicom(site, report),
         files_url=files_url,
         MAX_TEXT_LENGTH=MAX_TEXT_LENGTH,
     )

@@ -6,11 +6,12 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from sqlalchemy import delete
 
+from isthmus.app.deliveries.outbox import queue_signed
 from isthmus.app.exams.editing import Edit
 from isthmus.app.own_reads.hiding import require_own_read
 from isthmus.app.patients.register import stated
 from isthmus.app.problems import Problem
-from isthmus.app.reports.reading import findings_for, read_report
+from isthmus.app.reports.reading import findings_for, read_report, signed_report
 from isthmus.app.reports.tables import EditedText, SignedReport, StoredAddendum
 from isthmus.app.reports.views import Content, Report
 from isthmus.app.site import Site
@@ -73,7 +74,7 @@ def sign(edit: Edit, site: Site, seen: Seen) -> None:
     content = report.model_dump(mode="json", include=set(Content.model_fields))
     sent = stated(edit.case).model_dump(mode="json")
     edit.session.add(
-        SignedReport(
+        signed := SignedReport(
             case_id=edit.case.id,
             content=content,
             # A client learns nothing from the register, and is not told a name that the signer did not sign for.
@@ -82,13 +83,20 @@ def sign(edit: Edit, site: Site, seen: Seen) -> None:
             signer_name=edit.caller.name,
         )
     )
+    _send(edit, signed)
 
 
 def add_addendum(edit: Edit, new: NewAddendum) -> None:
     require_own_read(edit.session, edit.caller, edit.case.id)
-    if not edit.session.get(SignedReport, edit.case.id):
+    if not (signed := edit.session.get(SignedReport, edit.case.id)):
         raise Problem(409, "The report is not signed, so change its text instead.")
     if not new.text:
         raise Problem(422, "An addendum needs some text.")
     signer = {"signer_id": edit.caller.id, "signer_name": edit.caller.name}
     edit.session.add(StoredAddendum(case_id=edit.case.id, text=new.text, **signer))
+    _send(edit, signed)
+
+
+def _send(edit: Edit, signed: SignedReport) -> None:
+    edit.session.flush()
+    queue_signed(edit.session, signed_report(edit.session, edit.case, signed))

@@ -6,10 +6,9 @@ from isthmus.app.reports.opinions import Mark
 from isthmus.app.reports.views import Figure, ModelEvidence
 from isthmus.app.wording import counted, decimal_range, exact_percent, label, percent, percent_range, task_title
 from isthmus.models.bundle import Bundle, Manifest
-from isthmus.models.evidence.summary import ClassEvidence, CohortEvidence, Estimate
+from isthmus.models.evidence.summary import ROLE_TITLES, ClassEvidence, CohortEvidence, Estimate
 from isthmus.models.evidence.zones import ZONES
 
-_ROLES = {"same_hospital": "Same hospital", "other_hospital": "Another hospital"}
 _EDGES = {"low_below": "Indeterminate or high as positive", "high_from": "High alone as positive"}
 
 
@@ -30,10 +29,12 @@ def evidence_of(bundle: Bundle, marks: Sequence[Mark], site_prevalence: float | 
         title=task_title(manifest.task),
         lines=lines,
         table=[
-            ["Measure", *(f"{_ROLES[each.role]} ({each.name}, {counted(each.n, 'case')})" for each in cohorts)],
+            ["Measure", *(f"{ROLE_TITLES[each.role]} ({each.name}, {counted(each.n, 'case')})" for each in cohorts)],
             *([name, *(column.get(name, "–") for column in columns)] for name in names),
         ],
-        curves=[_curve(each.classes[positive], _ROLES[each.role], marks) for each in cohorts if positive and marks],
+        curves=[
+            _curve(each.classes[positive], ROLE_TITLES[each.role], marks) for each in cohorts if positive and marks
+        ],
     )
 
 

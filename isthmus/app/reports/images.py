@@ -7,6 +7,7 @@ from isthmus.app.cases.views import CaseView
 from isthmus.app.exams.views import ExamView
 from isthmus.app.nodules.diagram import diagram_svg
 from isthmus.app.nodules.views import NoduleView, ViewOfNodule
+from isthmus.app.reports.coding import loose_key
 from isthmus.app.reports.opinions import name_of
 from isthmus.app.reports.views import Figure, KeyImage
 from isthmus.models.modalities.mri_result import KEY_SLICE, MriResult
@@ -19,7 +20,11 @@ _SIDES = {"R": "right", "L": "left", "A": "front", "P": "back", "H": "head", "F"
 
 def key_images(case: CaseView, exam: ExamView) -> list[KeyImage]:
     own = [image for nodule in exam.nodules for image in _of_nodule(nodule)]
-    loose = (image for view in exam.ungrouped for image in _of_view(view, f"{name_of(view)}, assigned to no nodule"))
+    loose = (
+        image
+        for view in exam.ungrouped
+        for image in _of_view(view, f"{name_of(view)}, assigned to no nodule", loose_key(view))
+    )
     others = chain(loose, _whole(case, with_frames=not (own or exam.ungrouped)))
     return [*own, *islice(others, MOST_OTHER_IMAGES)]
 
@@ -37,10 +42,11 @@ def _of_nodule(nodule: NoduleView) -> Iterator[KeyImage]:
     shown = [view for view in nodule.views if view.picture]
     planes = [view for plane in ("transverse", "longitudinal") for view in [v for v in shown if v.plane == plane][:1]]
     for view in [*planes, *(each for each in shown if not each.plane)][:2]:
-        yield from _of_view(view, ", ".join(filter(None, [f"Nodule {nodule.number}", view.plane, f"file {view.file}"])))
+        name = ", ".join(filter(None, [f"Nodule {nodule.number}", view.plane, f"file {view.file}"]))
+        yield from _of_view(view, name, f"nodule-{nodule.number}")
 
 
-def _of_view(view: ViewOfNodule, name: str) -> Iterator[KeyImage]:
+def _of_view(view: ViewOfNodule, name: str, finding: str) -> Iterator[KeyImage]:
     if picture := view.picture:
         notes = ["The outline is the model's" + ", from a physician's box" * picture.drawn]
         notes += ["A physician set the scale"] * picture.scale_by_physician
@@ -52,6 +58,7 @@ def _of_view(view: ViewOfNodule, name: str) -> Iterator[KeyImage]:
             size=picture.size,
             aspect=width / (height * picture.pixel_aspect),
             outline=picture.outline,
+            finding=finding,
         )
 
 
@@ -75,6 +82,7 @@ def _whole(case: CaseView, *, with_frames: bool) -> Iterator[KeyImage]:
                 continue
         yield KeyImage(
             caption=caption,
+            finding=f"file-{file}",
             result_id=each.result_id,
             name=name,
             size=(width, height),

@@ -42,11 +42,15 @@ def _fonts() -> typst.Fonts:
     )
 
 
-def as_pdf(site: Site, caller: Caller, report: Report) -> bytes:
+def pictures_of(site: Site, report: Report) -> list[Path]:
+    """Of its key images. Whoever was given the report may see them."""
+    reader = Caller(id="", name="", role="physician")
+    return [derived_file(site, reader, report.case_id, each.result_id, each.name) for each in report.images]
+
+
+def as_pdf(site: Site, report: Report) -> bytes:
     """The same bytes each time, once it is signed and until an addendum."""
     folder = site.storage.case_folder(report.case_id)
-    paths = [derived_file(site, caller, report.case_id, each.result_id, each.name) for each in report.images]
-    last = [report.signature, *report.addenda][-1]
     values = {
         **report.model_dump(mode="json", include={"title", "case_id", "warnings", "simulated", "diagram", "evidence"}),
         "fonts": list(FONT_PACKAGES),
@@ -70,7 +74,7 @@ def as_pdf(site: Site, caller: Caller, report: Report) -> bytes:
         ],
         "images": [
             {**image.model_dump(), "path": f"/{path.relative_to(folder)}"}
-            for image, path in zip(report.images, paths, strict=True)
+            for image, path in zip(report.images, pictures_of(site, report), strict=True)
         ],
         "signature": report.signature and _signed(report.signature),
         "addenda": [{**_signed(each), "lines": _lines(each.text)} for each in report.addenda],
@@ -80,7 +84,7 @@ def as_pdf(site: Site, caller: Caller, report: Report) -> bytes:
         root=str(folder),
         font_paths=_fonts(),
         sys_inputs={"report": json.dumps(values)},
-        timestamp=int(last.signed_at.timestamp()) if last else None,
+        timestamp=int(report.signatures[-1].signed_at.timestamp()) if report.signature else None,
     )
 
 

@@ -18,6 +18,7 @@ from isthmus.app.patients.register import identity_on, stated
 from isthmus.app.problems import Problem
 from isthmus.app.registry.prevalence import read_prevalence
 from isthmus.app.registry.versions import bundle_of
+from isthmus.app.reports.coding import coded
 from isthmus.app.reports.drafting import INDICATION, draft_sections
 from isthmus.app.reports.evidence import evidence_of
 from isthmus.app.reports.images import diagram_of, key_images
@@ -26,6 +27,7 @@ from isthmus.app.reports.tables import EditedText, SignedReport, StoredAddendum
 from isthmus.app.reports.views import Addendum, Content, Outdated, Report, Section, Signature, Statement
 from isthmus.app.site import DEMO_NOTICE, Site
 from isthmus.app.worklist.states import HOLD_REASONS
+from isthmus.models.inputs.identity import Identity
 from isthmus.models.inputs.source import ULTRASOUND
 from isthmus.models.results import UltrasoundResult
 
@@ -53,14 +55,7 @@ def get_finished_report(site: Site, caller: Caller, case_id: str) -> Report:
 def read_report(site: Site, session: Session, caller: Caller, case: Case) -> Report:
     require_own_read(session, caller, case.id)
     if signed := session.get(SignedReport, case.id):
-        addenda = session.scalars(select(StoredAddendum).filter_by(case_id=case.id).order_by(StoredAddendum.id))
-        shown = signed.content if caller.may("physician") else signed.content | {"patient": signed.patient_for_clients}
-        return _report(
-            Content.model_validate(shown),
-            case,
-            signature=Signature.model_validate(signed),
-            addenda=[Addendum.model_validate(each) for each in addenda],
-        )
+        return signed_report(session, case, signed, for_client=not caller.may("physician"))
     results = read_case(session, caller, case)
     content = _draft(site, session, caller, case, results)
     if caller.may("physician"):
@@ -74,15 +69,30 @@ def read_report(site: Site, session: Session, caller: Caller, case: Case) -> Rep
     return _report(content, case, pending=pending, obstacles=obstacles)
 
 
+def signed_report(session: Session, case: Case, signed: SignedReport, *, for_client: bool = False) -> Report:
+    addenda = session.scalars(select(StoredAddendum).filter_by(case_id=case.id).order_by(StoredAddendum.id))
+    shown = signed.content | {"patient": signed.patient_for_clients} if for_client else signed.content
+    return _report(
+        Content.model_validate(shown),
+        case,
+        signature=Signature.model_validate(signed),
+        addenda=[Addendum.model_validate(each) for each in addenda],
+    )
+
+
+def under_name(draft: Report, case: Case, patient: Identity) -> Report:
+    return _report(Content(**dict(draft) | {"patient": patient}), case)
+
+
 def _report(content: Content, case: Case, **state: object) -> Report:
     fingerprint = hashlib.sha256(content.model_dump_json().encode()).hexdigest()
     return Report(**dict(content), case_id=case.id, revision=case.revision, fingerprint=fingerprint, **state)
 
 
 def _draft(site: Site, session: Session, caller: Caller, case: Case, results: CaseView) -> Content:
-    exam = read_exam(site, session, case, results)
+    exam, filed = read_exam(site, session, case, results), identity_on(session, case)
     if caller.may("physician"):
-        patient = identity_on(session, case).model_copy(update={"age_years": case.age_years})
+        patient = filed.model_copy(update={"age_years": case.age_years})
         history = history_of(site, session, caller, case)
     else:
         patient, history = stated(case), None
@@ -106,6 +116,7 @@ def _draft(site: Site, session: Session, caller: Caller, case: Case, results: Ca
         evidence=[
             evidence_of(each, said.marks[each.manifest.version], prevalence.get(each.manifest.task)) for each in bundles
         ],
+        coded=coded(case, filed, results, exam, history),
     )
 
 

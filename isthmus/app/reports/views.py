@@ -5,6 +5,7 @@ from datetime import date, datetime
 from pydantic import BaseModel, ConfigDict, Field
 
 from isthmus.app.followup.views import day_in_words
+from isthmus.app.reports.coded import Coded
 from isthmus.app.wording import counted
 from isthmus.models.inputs.identity import Identity
 
@@ -45,6 +46,7 @@ class KeyImage(BaseModel):
     size: tuple[float, float] = Field(description="Width and height, in the outline's coordinates")
     aspect: float = Field(description="Its width over its height, as it is to be shown")
     outline: list[tuple[int, int]] = []
+    finding: str | None = Field(None, description="The key of the coded finding that it shows")
 
 
 class Figure(BaseModel):
@@ -75,6 +77,7 @@ class Content(BaseModel):
     images: list[KeyImage]
     diagram: Figure | None
     evidence: list[ModelEvidence]
+    coded: Coded
 
     def particulars(self) -> list[tuple[str, str]]:
         who = self.patient
@@ -113,6 +116,11 @@ class Report(Content):
     addenda: list[Addendum] = Field([], description="Oldest first")
     pending: bool = Field(False, description="Some of the case is still being analysed")
     obstacles: list[str] = Field([], description="Why it cannot be signed as it is")
+
+    @property
+    def signatures(self) -> list[Signature]:
+        """Its own, then those of its addenda. Their number is its edition, so a preliminary report is edition 0."""
+        return [self.signature, *self.addenda] if self.signature else []
 
     @property
     def standing(self) -> str:

@@ -74,6 +74,14 @@ def read_header(path: Path, *, brief: bool = False) -> Dataset:
     return header
 
 
+def pixels_offset(path: Path) -> int:
+    """Where the pixel data's element starts, in a file that `read_header` has accepted."""
+    with failing_as_damaged("DICOM file"), _Rationed(io.FileIO(str(path))) as file:
+        file.reads_left = _MOST_READS
+        read_partial(file, lambda tag, *_: tag in _PIXEL_DATA, defer_size=_LARGEST_TAG_BYTES, force=True)
+        return file.tell()
+
+
 def _refuse_deflated(file: BinaryIO) -> None:
     """pydicom would inflate the whole file in memory, however large it turns out."""
     read_preamble(file, force=True)
@@ -117,7 +125,7 @@ def kind_of(header: Dataset) -> str:
 
 
 def patient_of(header: Dataset) -> Patient:
-    born = _date(header, "PatientBirthDate")
+    born = date_in(header, "PatientBirthDate")
     return Patient(
         id=_text(header, "PatientID") or None,
         issuer=_text(header, "IssuerOfPatientID") or None,
@@ -138,7 +146,7 @@ def _age_years(header: Dataset, born: date | None) -> float | None:
 
 
 def exam_date_of(header: Dataset) -> date | None:
-    dates = (_date(header, f"{event}Date") for event in ("Study", "Series", "Acquisition", "Content"))
+    dates = (date_in(header, f"{event}Date") for event in ("Study", "Series", "Acquisition", "Content"))
     return next(filter(None, dates), None)
 
 
@@ -152,7 +160,7 @@ def _text(header: Dataset, keyword: str) -> str:
     return str(header.get(keyword) or "").replace("\0", "").strip()
 
 
-def _date(header: Dataset, keyword: str) -> date | None:
+def date_in(header: Dataset, keyword: str) -> date | None:
     try:
         return date.fromisoformat(_text(header, keyword).replace(".", ""))  # Dots are the form before DICOM 3.
     except ValueError:

@@ -129,8 +129,8 @@ def test_the_flag_says_what_changed_and_dropping_the_text_brings_the_draft_back(
     describe_nodule(desk, case, 1, 16, 12, 9, side="left")
     report = report_of(desk, case)
     assert section(report, "impression")["outdated"] == {
-        "before": ["Nodule 1 · Place: right lobe."],
-        "now": ["Nodule 1 · Place: left lobe."],
+        "before": ["Nodule 1 · Place: right lobe.", "Impression · Nodule 1: right lobe, 16.0 mm, TR4."],
+        "now": ["Nodule 1 · Place: left lobe.", "Impression · Nodule 1: left lobe, 16.0 mm, TR4."],
     }
     report = write(desk, report, {"impression": None}).json()
     assert "FNA of nodule 1" in section(report, "impression")["text"]

@@ -5,7 +5,7 @@ const isEdited = () => [...form.querySelectorAll("textarea")].some((each) => eac
 let sending = false;
 
 function showState() {
-  document.querySelector(".copies")?.toggleAttribute("hidden", isEdited());
+  for (const each of document.querySelectorAll(".copies, .downloads")) each.hidden = isEdited();
   document.getElementById("save").hidden = !isEdited() && !document.getElementById("addendum")?.value;
 }
 
