@@ -35,6 +35,11 @@ def decimal_range(estimate: Estimate) -> str:
     return f"{estimate.low:.2f} to {estimate.high:.2f}"
 
 
+def p_value(p: float) -> str:
+    """Three decimals, so that 0.049 and 0.054 do not both read as 0.05."""
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
 def points(change: float) -> str:
     """A change of probability, in percentage points."""
     rounded = round(change * 100)
@@ -66,6 +71,7 @@ FILTERS = {
         of_hundred,
         percent_range,
         decimal_range,
+        p_value,
         points,
         counted,
         label,

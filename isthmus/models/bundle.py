@@ -1,10 +1,10 @@
 """A model version: one self-describing, checksummed folder whose files run no code."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
@@ -18,6 +18,7 @@ MANIFEST = "manifest.json"
 CHECKSUMS = "checksums.txt"
 EVIDENCE = "evidence.json"
 SCORES = "scores.csv"
+SEEN = "seen.txt"  # The fingerprints of the cases that shaped a bundle.
 SHIPPED_FOLDER = Path(__file__).parent / "shipped"
 
 # Safe as a file name and in a URL, so that nothing in a bundle can point outside its folder.
@@ -107,11 +108,17 @@ class Bundle:
         except ValidationError as error:
             first = error.errors()[0]
             where = ".".join(map(str, (MANIFEST, *first["loc"])))
+            if first["loc"][:1] == ("networks",) and points_outside(str(first["input"])) and "[key]" in first["loc"]:
+                raise BundleError(f"The bundle points outside its folder, in {MANIFEST}.") from error
             raise BundleError(f"The bundle is damaged: {where}: {first['msg']}") from error
 
     @cached_property
     def evidence(self) -> Evidence:
         return Evidence.model_validate_json((self.folder / EVIDENCE).read_bytes())
+
+    def seen(self) -> set[str]:
+        """The fingerprints of the cases that trained or calibrated it."""
+        return set((self.folder / SEEN).read_text().split())
 
     @cached_property
     def checksum(self) -> str:
@@ -122,10 +129,17 @@ class Bundle:
         if not (self.folder / CHECKSUMS).is_file():
             raise BundleError(f"The bundle is damaged: it has no {CHECKSUMS}.")
         listed = (self.folder / CHECKSUMS).read_text(errors="replace").splitlines()
+        if any(points_outside(line.partition("  ")[2]) for line in listed):
+            raise BundleError(f"The bundle points outside its folder, in {CHECKSUMS}.")
         if differing := set(listed) ^ set(_checksum_lines(self.folder)):
             names = ", ".join(sorted({line.partition("  ")[2] for line in differing}))
             raise BundleError(f"The bundle is damaged: {names} changed, went missing or was added.")
         return self
+
+
+def points_outside(name: str) -> bool:
+    path = PureWindowsPath(name)  # Reads both kinds of slash.
+    return bool(path.anchor) or ".." in path.parts
 
 
 def file_digest(path: Path) -> str:
@@ -139,6 +153,10 @@ def _checksum_lines(folder: Path) -> list[str]:
     if odd := [path.name for path in paths if path.is_symlink() or not path.is_file()]:
         raise BundleError(f"A bundle holds plain files only, and {odd[0]} is a link or a folder.")
     return [f"{file_digest(path)}  {path.name}" for path in paths]
+
+
+def write_seen(folder: Path, fingerprints: Iterable[str]) -> None:
+    (folder / SEEN).write_text("\n".join(sorted(set(fingerprints))) + "\n")
 
 
 def seal(folder: Path, manifest: Manifest, evidence: Evidence) -> Bundle:

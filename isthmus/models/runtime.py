@@ -44,6 +44,7 @@ class OnnxNetwork:
         options.add_external_initializers(list(arrays), values)
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._input_names = [each.name for each in self._session.get_inputs()]
+        self.input_shapes = [each.shape[1:] for each in self._session.get_inputs()]  # Without the batch.
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         return self._session.run(None, dict(zip(self._input_names, inputs, strict=True)))

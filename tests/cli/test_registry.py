@@ -9,6 +9,8 @@ from isthmus.app.registry.versions import active_bundles
 from isthmus.cli.main import app
 from isthmus.models.bundle import seal
 from isthmus.models.simulation.ultrasound import sample_picture
+from tests.support.datasets import stored_dataset
+from tests.support.versions import CLINICAL, swap_classes, variant, write_labs
 
 
 @pytest.fixture
@@ -39,9 +41,8 @@ def test_an_added_model_answers_only_once_it_is_activated(models, bundle):
     before = active(models)
 
     assert models("add", bundle()).stdout == "ours\n"
-    assert {"task": "nodule", "version": "ours", "active": False, "simulated": False} in json.loads(
-        models("list", "--json").stdout
-    )
+    listed = next(row for row in json.loads(models("list", "--json").stdout) if row["version"] == "ours")
+    assert listed.items() >= {"task": "nodule", "active": False, "simulated": False, "state": "candidate"}.items()
     assert active(models) == before
 
     assert models("activate", "ours").exit_code == 0
@@ -80,3 +81,23 @@ def test_mistakes_are_named(models, bundle, tmp_path):
         (models("activate", "unknown"), "no such model version"),
     ]:
         assert result.exit_code == 1 and message in result.stderr
+
+
+def test_the_way_from_a_data_set_to_a_rollback_needs_no_server(models, site, tmp_path):
+    stored_dataset(site, write_labs(tmp_path / "labs", 70), "Ours")
+    models("add", variant(tmp_path / "worse", edit=swap_classes).folder)
+
+    assert json.loads(models("validate", "worse", "Ours", "--json").stdout)["auc"]["high"] < 0.5
+    assert "p < 0.001" in models("compare", "worse", CLINICAL).stdout
+    assert "significantly worse" in models("activate", "worse").stderr
+    assert models("activate", "worse", "--reason", "To see what happens").exit_code == 0
+    assert models("rollback", "worse").stdout == f"{CLINICAL} is active again.\n"
+    assert "To see what happens" in models("history", "worse").stdout
+
+    assert models("recalibrate", CLINICAL, "Ours", "--name", "fitted").stdout == "fitted\n"
+    assert models("export", "fitted", tmp_path / "fitted.zip").exit_code == 0
+    assert models("export", CLINICAL, tmp_path / "fitted.zip").exit_code == 1
+    assert models("add", tmp_path / "fitted.zip").stdout == "fitted\n"
+    assert models("retire", "fitted").exit_code == 0
+    assert ["clinical_risk", "fitted", "retired", "real"] in map(str.split, models("list").stdout.splitlines())
+    assert [line.split()[0] for line in models("validations").stdout.splitlines()[1:]] == ["fitted", CLINICAL, "worse"]

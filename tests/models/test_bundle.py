@@ -53,7 +53,7 @@ def test_a_file_managers_hidden_file_does_no_harm(folder):
     ("changes", "message"),
     [
         ({"format_version": 99, "classes": None}, "upgrade Isthmus"),
-        ({"networks": {"../finder": {"architecture": "nodule-finder"}}}, "damaged"),
+        ({"networks": {"../finder": {"architecture": "nodule-finder"}}}, "points outside its folder"),
         ({"priors": [0.2, 0.3, 0.5]}, "equally many"),
         ({"zone_edges": {"low_below": 0.9, "high_from": 0.1}}, "low zone must end"),
     ],

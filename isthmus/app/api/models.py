@@ -1,10 +1,12 @@
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from isthmus.app.accounts.callers import CurrentCaller
 from isthmus.app.registry import prevalence, versions
+from isthmus.app.registry.tables import VersionState
 from isthmus.app.service import CurrentService
 from isthmus.models.bundle import Manifest
 from isthmus.models.evidence.summary import Evidence
@@ -16,15 +18,18 @@ class VersionSummary(BaseModel):
     task: str
     version: str
     checksum: str
+    state: VersionState
     active: bool
     simulated: bool
+    replaced: str | None = Field(description="What rolling it back returns to")
+    created_at: datetime
 
 
-async def _needs_token(caller: CurrentCaller) -> None:
+async def needs_token(caller: CurrentCaller) -> None:
     """Marks a route as closed in the OpenAPI document."""
 
 
-router = APIRouter(prefix="/api/v1", tags=["Models"], dependencies=[Depends(_needs_token)])
+router = APIRouter(prefix="/api/v1", tags=["Models"], dependencies=[Depends(needs_token)], max_body_size=1024)
 
 
 @router.get("/models")
@@ -40,7 +45,10 @@ def get_manifest(service: CurrentService, version: str) -> Manifest:
 
 @router.get("/models/{version}/evidence")
 def get_evidence(service: CurrentService, version: str) -> Evidence:
-    """How this version did on held-out cases: curves, intervals, and who fell into each zone."""
+    """How this version did on held-out cases: curves, intervals, and who fell into each zone.
+
+    Once it has been validated on this hospital's cases, that cohort comes first.
+    """
     return versions.bundle_of(service, version).evidence
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
+from isthmus.models.evidence.decision import DecisionCurve
 from isthmus.models.evidence.prevalence import shift_prevalence
-from isthmus.models.evidence.summary import RocBand, RocCurve
+from isthmus.models.evidence.summary import PrecisionBand, RocBand, RocCurve
 from isthmus.models.evidence.zones import ZONES, Zone, ZoneEdges
 
 # The side of the square in which both axes run from 0 to 1.
@@ -31,6 +32,15 @@ def roc_line(curve: RocCurve) -> str:
 def band_outline(band: RocBand) -> str:
     rates = band.false_positive_rate
     return line([*rates, *reversed(rates)], [*band.high, *reversed(band.low)])
+
+
+def precision_outline(band: PrecisionBand) -> str:
+    return line([*band.recall, *reversed(band.recall)], [*band.high, *reversed(band.low)])
+
+
+def benefit_line(curve: DecisionCurve, net_benefits: Iterable[float]) -> str:
+    """As a share of the greatest possible net benefit, which is the prevalence."""
+    return line(curve.thresholds, (each / curve.prevalence for each in net_benefits))
 
 
 @dataclass(frozen=True)

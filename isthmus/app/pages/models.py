@@ -25,6 +25,6 @@ def model_card(request: Request, service: CurrentService, version: str) -> Respo
         request,
         "models/card.html",
         bundle=bundle,
-        active=get_version(service, version).active,
+        state=get_version(service, version).state,
         prevalence=get_prevalence(service).get(bundle.manifest.task, bundle.manifest.cohort_prevalence),
     )

@@ -7,22 +7,19 @@ from typing import Literal
 import numpy as np
 
 from isthmus.models.evidence import metrics
+from isthmus.models.evidence.curves import curves_of
 from isthmus.models.evidence.prevalence import shift_priors
 from isthmus.models.evidence.summary import (
     ClassEvidence,
     CohortEvidence,
     CohortRole,
+    Curves,
     Edge,
     EdgeEvidence,
     Estimate,
-    PrecisionRecallCurve,
-    RocBand,
-    RocCurve,
     ZoneEvidence,
 )
 from isthmus.models.evidence.zones import ZONES, Zone
-
-BAND_POINTS = 51
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,25 +32,24 @@ class Outcome:
     measures: Mapping[str, float] = field(default_factory=dict)
 
 
+def probabilities_of(outcomes: Sequence[Outcome], priors: Sequence[float]) -> np.ndarray:
+    """(cases, classes). A case with no opinion counts at the prior."""
+    return np.array([priors if each.probabilities is None else each.probabilities for each in outcomes])
+
+
+def at_own_shares(labels: np.ndarray, probabilities: np.ndarray, priors: Sequence[float]) -> np.ndarray:
+    return shift_priors(probabilities, old=priors, new=np.bincount(labels) / len(labels))
+
+
 def _class_evidence(
-    positive: np.ndarray, ranking: metrics.Ranking, statuses: np.ndarray, local_probabilities: np.ndarray
+    positive: np.ndarray, curves: Curves, statuses: np.ndarray, local_probabilities: np.ndarray
 ) -> ClassEvidence:
-    rates = np.linspace(0, 1, BAND_POINTS)
-    low, high = np.percentile(ranking.sensitivity_at(rates)[1:], [2.5, 97.5], axis=0).round(4)
-    recall, judged = ranking.true_positive_rate[0].round(5).tolist(), statuses == "ok"
+    judged = statuses == "ok"
     return ClassEvidence(
+        **dict(curves),
         cases=positive.sum(),
         refused=(statuses[positive] == "refused").sum(),
         not_found=(statuses[positive] == "not_found").sum(),
-        auc=metrics.auc_estimate(ranking.auc, rarest_class=min(positive.sum(), (~positive).sum())),
-        average_precision=metrics.estimate(ranking.average_precision),
-        roc=RocCurve(
-            thresholds=ranking.thresholds.tolist(),
-            false_positive_rate=ranking.false_positive_rate[0].round(5).tolist(),
-            true_positive_rate=recall,
-        ),
-        roc_band=RocBand(false_positive_rate=rates.round(4).tolist(), low=low.tolist(), high=high.tolist()),
-        precision_recall=PrecisionRecallCurve(recall=recall, precision=ranking.precision[0].round(5).tolist()),
         calibration=metrics.calibration_bins(positive[judged], local_probabilities[judged]),
     )
 
@@ -104,15 +100,15 @@ def summarise_cohort(
     """`labels` index `classes`, and every class must occur."""
     statuses = np.array([outcome.status for outcome in outcomes])
     judged = statuses == "ok"
-    probabilities = np.array([priors if each.probabilities is None else each.probabilities for each in outcomes])
-    local = shift_priors(probabilities, old=priors, new=np.bincount(labels) / len(labels))
+    probabilities = probabilities_of(outcomes, priors)
+    local = at_own_shares(labels, probabilities, priors)
     weights = metrics.bootstrap_weights(labels)
 
     by_class, aucs = {}, []
     for index, label in enumerate(classes):
-        ranking = metrics.Ranking.of(labels == index, probabilities[:, index], weights)
-        by_class[label] = _class_evidence(labels == index, ranking, statuses, local[:, index])
-        aucs.append(ranking.auc)
+        curves, resampled_aucs = curves_of(labels == index, probabilities[:, index], weights)
+        by_class[label] = _class_evidence(labels == index, curves, statuses, local[:, index])
+        aucs.append(resampled_aucs)
 
     zones: dict[Zone, ZoneEvidence] = {}
     edges: dict[Edge, EdgeEvidence] = {}

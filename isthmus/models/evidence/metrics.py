@@ -11,7 +11,7 @@ import numpy as np
 from isthmus.models.evidence.summary import CalibrationBin, Estimate
 
 RESAMPLES = 1000
-_Z = NormalDist().inv_cdf(0.975)
+Z_95 = NormalDist().inv_cdf(0.975)
 
 
 def bootstrap_weights(labels: np.ndarray, resamples: int = RESAMPLES, seed: int = 0) -> np.ndarray:
@@ -43,8 +43,8 @@ def proportion(count: int, total: int) -> Estimate:
     """Wilson's interval. A bootstrap would claim certainty for 0 of 20."""
     if not total:
         return Estimate(value=0, low=0, high=1)
-    centre = (count + _Z**2 / 2) / (total + _Z**2)
-    reach = _Z * np.sqrt(count * (total - count) / total + _Z**2 / 4) / (total + _Z**2)
+    centre = (count + Z_95**2 / 2) / (total + Z_95**2)
+    reach = Z_95 * np.sqrt(count * (total - count) / total + Z_95**2 / 4) / (total + Z_95**2)
     return Estimate(value=count / total, low=max(centre - reach, 0), high=min(centre + reach, 1))
 
 
@@ -94,6 +94,15 @@ class Ranking:
             [
                 np.interp(false_positive_rates, np.append(0, x), np.append(0, y))
                 for x, y in zip(self.false_positive_rate, self.true_positive_rate, strict=True)
+            ]
+        )
+
+    def precision_at(self, recalls: np.ndarray) -> np.ndarray:
+        """(resamples, recalls), at the first threshold that reaches each. All recalls lie above 0."""
+        return np.array(
+            [
+                precision[np.searchsorted(reached, recalls)]
+                for reached, precision in zip(self.true_positive_rate, self.precision, strict=True)
             ]
         )
 

@@ -7,7 +7,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from isthmus.models.evidence.prevalence import positive_share, shift_prevalence
 from isthmus.models.evidence.zones import Zone
 
-CohortRole = Literal["same_hospital", "other_hospital"]
+# A bundle travels, so only a site's own validations speak of "this hospital".
+CohortRole = Literal["this_hospital", "same_hospital", "other_hospital"]
+ROLE_TITLES: dict[CohortRole, str] = {
+    "this_hospital": "This hospital",
+    "same_hospital": "Same hospital",
+    "other_hospital": "Another hospital",
+}
 Edge = Literal["low_below", "high_from"]
 
 
@@ -51,6 +57,14 @@ class PrecisionRecallCurve(Stored):
     precision: list[float]
 
 
+class PrecisionBand(Stored):
+    """The 95% interval of the precision where evenly spaced recalls are first reached."""
+
+    recall: list[float]
+    low: list[float]
+    high: list[float]
+
+
 class CalibrationBin(Stored):
     """Compares at the cohort's own class shares, since those decide how often a class is observed."""
 
@@ -59,17 +73,23 @@ class CalibrationBin(Stored):
     observed: float
 
 
-class ClassEvidence(Stored):
-    """One class against the rest."""
+class Curves(Stored):
+    """How well scores rank the positive cases above the others."""
 
-    cases: int
-    refused: int
-    not_found: int
     auc: Estimate
     average_precision: Estimate
     roc: RocCurve
     roc_band: RocBand
     precision_recall: PrecisionRecallCurve
+    precision_band: PrecisionBand | None = None
+
+
+class ClassEvidence(Curves):
+    """One class against the rest."""
+
+    cases: int
+    refused: int
+    not_found: int
     calibration: list[CalibrationBin]
 
 
@@ -125,6 +145,10 @@ class CohortEvidence(Stored):
     zones: dict[Zone, ZoneEvidence] = Field(description="Empty for a model without zones")
     edges: dict[Edge, EdgeEvidence]
     measures: dict[str, Estimate] = Field(description="The task's own figures, such as outline overlap")
+
+    @property
+    def rarest_class_cases(self) -> int:
+        return min(each.cases for each in self.classes.values())
 
 
 class Evidence(Stored):

@@ -28,20 +28,15 @@ class Scored:
 
 
 def _logits(outcome: Outcome) -> np.ndarray:
-    """Of an outcome from the uncalibrated model."""
+    """They differ from the model's own only by the calibration that it had, and a constant."""
     return np.log(np.clip(np.asarray(outcome.probabilities), 1e-300, None))
 
 
-def calibrate(manifest: Manifest, scored: Sequence[Scored]) -> Manifest:
-    judged = [each for each in scored if each.outcome.status == "ok"]
-    if {each.case.label for each in judged} != set(manifest.classes):
-        raise DatasetError(
-            "The trained model gave too few opinions on held-out cases to be calibrated. "
-            "Give it more time or more cases."
-        )
-    labels = label_indices([each.case for each in judged], manifest.classes)
-    logits = np.array([_logits(each.outcome) for each in judged])
-    abroad = np.array([each.other_hospital for each in judged], dtype=int)
+def fit_to_outcomes(
+    manifest: Manifest, labels: np.ndarray, outcomes: Sequence[Outcome], other_hospital: np.ndarray
+) -> Manifest:
+    """A calibration and edges that apply to the probabilities in `outcomes`, which all have an opinion."""
+    logits, abroad = np.array([_logits(each) for each in outcomes]), other_hospital.astype(int)
     calibration = fit_calibration(logits, labels, priors=np.array(manifest.priors), cohorts=abroad)
 
     edges = None
@@ -57,13 +52,30 @@ def calibrate(manifest: Manifest, scored: Sequence[Scored]) -> Manifest:
     return manifest.model_copy(update={"calibration": calibration, "zone_edges": edges})
 
 
+def calibrate(manifest: Manifest, scored: Sequence[Scored]) -> Manifest:
+    """`scored` is by the uncalibrated model."""
+    judged = [each for each in scored if each.outcome.status == "ok"]
+    if {each.case.label for each in judged} != set(manifest.classes):
+        raise DatasetError(
+            "The trained model gave too few opinions on held-out cases to be calibrated. "
+            "Give it more time or more cases."
+        )
+    labels = label_indices([each.case for each in judged], manifest.classes)
+    abroad = np.array([each.other_hospital for each in judged])
+    return fit_to_outcomes(manifest, labels, [each.outcome for each in judged], abroad)
+
+
+def restate_outcome(outcome: Outcome, manifest: Manifest) -> Outcome:
+    """With a `manifest` from `fit_to_outcomes`."""
+    if outcome.status != "ok":
+        return outcome
+    probabilities = manifest.calibration.probabilities(_logits(outcome)).tolist()
+    return replace(outcome, probabilities=probabilities, zone=manifest.zone_of(probabilities))
+
+
 def restate(scored: Scored, manifest: Manifest) -> Scored:
     """What the calibrated model says of a case that the uncalibrated one scored."""
-    if scored.outcome.status != "ok":
-        return scored
-    probabilities = manifest.calibration.probabilities(_logits(scored.outcome)).tolist()
-    outcome = replace(scored.outcome, probabilities=probabilities, zone=manifest.zone_of(probabilities))
-    return replace(scored, outcome=outcome)
+    return replace(scored, outcome=restate_outcome(scored.outcome, manifest))
 
 
 def cross_fit(manifest: Manifest, out_of_fold: Sequence[Scored], further: Sequence[Scored]) -> list[Scored]:

@@ -1,15 +1,13 @@
 """Measures a model on labelled cases, through the same code and graphs that serve it."""
 
-import csv
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from isthmus.models.bundle import SCORES, Bundle, Manifest
-from isthmus.models.evidence.cohort import Outcome, summarise_cohort
+from isthmus.models.bundle import Bundle, Manifest
+from isthmus.models.evidence.cohort import Outcome
 from isthmus.models.evidence.summary import CohortEvidence, CohortRole
 from isthmus.models.inputs.source import UnreadableError
 from isthmus.models.results import NODULE_TASK
@@ -27,8 +25,9 @@ from isthmus.models.training.recipes.mri_cnn.cases import score_mri_case
 from isthmus.models.training.recipes.nodule.scoring import score_nodule_case
 from isthmus.models.training.recipes.resnet_rf_ds.cases import score_slide_case
 from isthmus.models.training.run import Report, report_nothing
-
-SEEN = "seen.txt"  # The fingerprints of the cases that shaped a bundle.
+from isthmus.models.training.splits import patient_groups
+from isthmus.models.validation import scores
+from isthmus.models.validation.scores import Score
 
 SCORERS: Mapping[str, Callable[[Case, Model], Outcome]] = {
     CLINICAL_TASK: score_clinical_case,
@@ -72,34 +71,40 @@ def label_indices(cases: Sequence[Case], classes: Sequence[str]) -> np.ndarray:
 def cohort_evidence(
     cases: Sequence[Case], outcomes: Sequence[Outcome], manifest: Manifest, name: str, role: CohortRole
 ) -> CohortEvidence:
-    return summarise_cohort(
-        label_indices(cases, manifest.classes),
-        outcomes,
-        name=name,
-        role=role,
-        classes=manifest.classes,
-        priors=manifest.priors,
-        positive_class=manifest.positive_class,
-    )
+    return scores.summarise(list(map(score_of, cases, outcomes)), manifest, name, role)
+
+
+def score_of(case: Case, outcome: Outcome) -> Score:
+    return Score(fingerprint=case.fingerprint, cohort=case.source, split=case.split, label=case.label, outcome=outcome)
 
 
 def write_scores(folder: Path, scored: Sequence[tuple[Case, Outcome]], classes: Sequence[str]) -> None:
-    """Cases go by fingerprint, since a file's name can name a patient."""
-    measures = sorted({name for _, outcome in scored for name in outcome.measures})
-    with (folder / SCORES).open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["case", "cohort", "split", "label", "status", "zone", *(f"p_{c}" for c in classes), *measures])
-        for case, outcome in scored:
-            probabilities = outcome.probabilities or [math.nan] * len(classes)
-            described = case.fingerprint, case.source, case.split, classes.index(case.label), outcome.status
-            writer.writerow([*described, outcome.zone, *probabilities, *map(outcome.measures.get, measures)])
+    scores.write_scores(folder, [score_of(*each) for each in scored], classes)
 
 
 def _cross_validated_on(bundle: Bundle, cases: Sequence[Case]) -> bool:
-    with (bundle.folder / SCORES).open(newline="", encoding="utf-8") as file:
-        folded = [(row["case"], int(row["label"])) for row in csv.DictReader(file) if row["split"] == "train"]
-    classes = bundle.manifest.classes
-    return bool(folded) and sorted(folded) == sorted((case.fingerprint, classes.index(case.label)) for case in cases)
+    folded = [(each.fingerprint, each.label) for each in scores.read_scores(bundle) if each.split == "train"]
+    return bool(folded) and sorted(folded) == sorted((case.fingerprint, case.label) for case in cases)
+
+
+def cases_of_classes(cases: Sequence[Case], manifest: Manifest) -> list[Case]:
+    """Without those of a label that the model knows, but does not predict."""
+    known, classes = {*manifest.classes, *manifest.further_labels}, manifest.classes
+    if odd := next((case for case in cases if case.label not in known), None):
+        raise DatasetError(f"Line {odd.line} has the label {odd.label!r}, but this model knows {', '.join(classes)}.")
+    return [case for case in cases if case.label in classes]
+
+
+def unseen_cases(bundle: Bundle, dataset: Dataset, cases: Sequence[Case]) -> list[Case]:
+    """Those of `cases` that did not shape the model, and whose patient has no case in `dataset` that did."""
+    seen = bundle.seen()
+    known = (group for group in patient_groups(dataset.cases) if any(case.fingerprint in seen for case in group))
+    lines = {case.line for group in known for case in group}
+    unseen = [case for case in cases if case.line not in lines]
+    left_out = len(cases) - len(unseen)
+    without = f" once the {left_out} that trained or calibrated this model are left out" if left_out else ""
+    require_every_class(unseen, bundle.manifest.classes, f"the cases to evaluate{without}")
+    return unseen
 
 
 def evaluate(
@@ -110,18 +115,12 @@ def evaluate(
     Also gives the number of cases left out because they trained or calibrated this model. The very cases that
     it was cross-validated on get that evidence, in which each was scored by a model that had not seen it.
     """
-    model, classes = load_model(bundle), bundle.manifest.classes
+    model = load_model(bundle)
     chosen = dataset.split(split) if split else dataset.split("test") or list(dataset.cases)
-    known = {*classes, *bundle.manifest.further_labels}
-    if odd := next((case for case in chosen if case.label not in known), None):
-        raise DatasetError(f"Line {odd.line} has the label {odd.label!r}, but this model knows {', '.join(classes)}.")
-    labelled = [case for case in chosen if case.label in classes]
+    labelled = cases_of_classes(chosen, bundle.manifest)
     if _cross_validated_on(bundle, labelled):
         return bundle.evidence.cohorts[-1], 0
-    seen = set((bundle.folder / SEEN).read_text().split())
-    unseen = [case for case in labelled if case.fingerprint not in seen]
-    left_out = len(labelled) - len(unseen)
-    without = f" once the {left_out} that trained or calibrated this model are left out" if left_out else ""
-    require_every_class(unseen, classes, f"the cases to evaluate{without}")
+    unseen = unseen_cases(bundle, dataset, labelled)
     outcomes = score_cases(unseen, model, "evaluate", report)
-    return cohort_evidence(unseen, outcomes, bundle.manifest, dataset.name, "other_hospital"), left_out
+    cohort = cohort_evidence(unseen, outcomes, bundle.manifest, dataset.name, "other_hospital")
+    return cohort, len(labelled) - len(unseen)

@@ -1,0 +1,1 @@
+"""How each model version did on the stored data sets."""
