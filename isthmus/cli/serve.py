@@ -1,7 +1,7 @@
 """The commands that run the service."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from isthmus.app.site import Site
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
-Host = Annotated[str, typer.Option(help="Beyond loopback, put a TLS proxy in front.")]
+Host = Annotated[str, typer.Option(help="Beyond loopback, set ISTHMUS_TLS_CERTIFICATE or ISTHMUS_TRUSTED_PROXIES.")]
+DicomPort = Annotated[int | None, typer.Option(min=0, max=65535, help="Take C-ECHO and C-STORE here, as ISTHMUS.")]
+DicomHost = Annotated[str | None, typer.Option(help="Where to listen for DICOM, if not on --host.")]
 
 
 def explaining_setup_errors() -> AbstractContextManager[None]:
@@ -32,7 +34,9 @@ def opened_site() -> Iterator["Site"]:
         yield site
 
 
-def serve(port: Port = 8000, host: Host = "127.0.0.1") -> None:
+def serve(
+    port: Port = 8000, host: Host = "127.0.0.1", dicom_port: DicomPort = None, dicom_host: DicomHost = None
+) -> None:
     """Serve the pages and REST. Unless ISTHMUS_BROKER_URL is set, run a worker too."""
     from isthmus.app import server
     from isthmus.app.accounts.links import first_admin_link
@@ -40,12 +44,14 @@ def serve(port: Port = 8000, host: Host = "127.0.0.1") -> None:
     from isthmus.app.installation import open_site
     from isthmus.app.jobs.dispatch import Dispatcher
     from isthmus.app.logs import configure_logs
+    from isthmus.app.settings import read_settings
 
     configure_logs()
     dispatcher: Dispatcher
     with explaining_setup_errors():
-        listener = server.listen(host, port)
-        site = open_site()
+        settings = read_settings()
+        listener = server.listen(host, port, settings)
+        site = open_site(settings)
         if site.settings.broker_url:
             from isthmus.worker.broker import CeleryDispatcher
 
@@ -55,13 +61,26 @@ def serve(port: Port = 8000, host: Host = "127.0.0.1") -> None:
 
             dispatcher = LocalDispatcher(site)
     app = create_app(site, dispatcher)
-    url = server.url_of(listener)
+    url = server.url_of(listener, settings)
     with site.database.write() as session:
         link = first_admin_link(session, site.settings.public_url or url)
-    typer.echo(f"Isthmus is at {url} and keeps its data in {site.storage.root}")
-    if link:
-        typer.echo(f"\nCreate the first admin with this one-time link:\n\n    {link}\n")
-    server.Server(app).run([listener])
+    with ExitStack() as doors:
+        typer.echo(f"Isthmus is at {url} and keeps its data in {site.storage.root}")
+        if dicom_port is not None:
+            app.state.dicom_port = doors.enter_context(_listening_for_dicom(site, dicom_host or host, dicom_port))
+        if link:
+            typer.echo(f"\nCreate the first admin with this one-time link:\n\n    {link}\n")
+        server.Server(app).run([listener])
+
+
+@contextmanager
+def _listening_for_dicom(site: "Site", host: str, port: int) -> Iterator[int]:
+    from isthmus.app.inbound.listener import listening
+    from isthmus.app.inbound.titles import OWN_TITLE
+
+    with explaining_setup_errors(), listening(site, host, port) as port:
+        typer.echo(f"It takes DICOM as {OWN_TITLE} on {host}, port {port}, from the senders that an admin lists.")
+        yield port
 
 
 def worker(

@@ -1,7 +1,7 @@
 """Make cases and jobs: cheap checks first, then durable files, and one short transaction last."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from isthmus.app.patients.register import open_register, stored
 from isthmus.app.problems import Problem
 from isthmus.app.service import Service
 from isthmus.app.storage import flush, flush_folder, remove
+from isthmus.models.inputs.identity import Identity
 from isthmus.models.inputs.intake import gather_sources
 from isthmus.models.inputs.labs.values import LABS
 from isthmus.models.inputs.source import Source
@@ -106,10 +107,7 @@ def _store(service: Service, caller: Caller, upload: Upload, *, idempotency_key:
     )
     paths = dict.fromkeys(file.path for source in sources for file in source.files)
     stored_names = {path: f"input-{number}" for number, path in enumerate(paths)}
-    inputs = [
-        Input(position=position, identity=stored(identity_in(source, labs)), **_describe(source, upload, stored_names))
-        for position, source in enumerate(sources)
-    ]
+    inputs = [input_for(each, identity_in(each, labs), _digests(each, upload), stored_names) for each in sources]
 
     upload.unsettled = True
     _keep_files(service.storage.case_folder(case_id), stored_names)
@@ -118,17 +116,22 @@ def _store(service: Service, caller: Caller, upload: Upload, *, idempotency_key:
     upload.unsettled = False
 
 
-def _describe(source: Source, upload: Upload, stored_names: Mapping[Path, str]) -> dict[str, object]:
-    digests = [upload.digest_of(file.path) for file in source.files]
+def _digests(source: Source, upload: Upload) -> list[str]:
     if source.kind == LABS and upload.labs:
-        digests = [upload.labs.digest()]
-    return {
-        "name": _storable(source.name),
-        "kind": source.kind,
-        "problem": source.problem and _storable(source.problem),
-        "files": [{"name": _storable(file.name), "stored": stored_names[file.path]} for file in source.files],
-        "sha256": digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest(),
-    }
+        return [upload.labs.digest()]
+    return [upload.digest_of(file.path) for file in source.files]
+
+
+def input_for(source: Source, identity: Identity, digests: Sequence[str], stored_names: Mapping[Path, str]) -> Input:
+    """It has no case and no position yet."""
+    return Input(
+        name=_storable(source.name),
+        kind=source.kind,
+        problem=source.problem and _storable(source.problem),
+        files=[{"name": _storable(file.name), "stored": stored_names[file.path]} for file in source.files],
+        sha256=digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest(),
+        identity=stored(identity),
+    )
 
 
 def _storable(text: str) -> str:

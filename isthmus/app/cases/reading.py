@@ -25,7 +25,7 @@ _CASE = select(Case).where(Case.id == bindparam("case_id"))
 _JOB_STATES = select(Job.state).where(Job.case_id == bindparam("case_id"), Job.pictures_for.is_(None)).distinct()
 _JOBS_AND_RESULTS = (
     select(Input.id, Input.name, Input.kind, Input.sha256, Input.identity, Job.state, Job.progress, Job.error)
-    .add_columns(StoredResult.job_id, StoredResult.content)
+    .add_columns(Input.after_signing, StoredResult.job_id, StoredResult.content)
     .join_from(Input, Job, Job.input_id == Input.id)
     .outerjoin(StoredResult, StoredResult.job_id == Job.id)
     .where(Input.case_id == bindparam("case_id"))
@@ -74,6 +74,7 @@ def read_case(session: Session, caller: Caller, case: Case) -> CaseView:
             kind=row.kind,
             sha256=row.sha256,
             identity=row.identity,
+            after_signing=row.after_signing,
             status=row.state,
             progress=row.progress,
             error=row.error,

@@ -1,7 +1,7 @@
 from datetime import date, datetime
 from typing import Any, Literal
 
-from sqlalchemy import JSON, ForeignKey, Index, String, UniqueConstraint
+from sqlalchemy import JSON, ForeignKey, Index, String, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from isthmus.app.database import Base, now
@@ -63,6 +63,7 @@ class Input(Base):
     files: Mapped[list[dict[str, str]]] = mapped_column(JSON)
     sha256: Mapped[str] = mapped_column(String(64))
     identity: Mapped[dict[str, Any] | None]  # What its own headers say.
+    after_signing: Mapped[bool] = mapped_column(default=False, server_default=false())  # So no part of the report.
 
 
 class StoredResult(Base):

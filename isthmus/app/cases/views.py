@@ -33,6 +33,7 @@ class InputView(BaseModel):
     result_id: int | None
     files_url: str | None = Field(description="Append the name of a picture in the result to fetch it")
     identity: Identity | None = Field(description="What the file says of its patient and exam")
+    after_signing: bool = Field(False, description="It arrived after the case was signed, so the report leaves it out")
     result: AnyResult | None = Field(exclude=True)
 
 
@@ -80,6 +81,7 @@ class CaseView(CaseHeader):
 class CaseSummary(CaseHeader):
     first_file: str
     input_count: int
+    late_inputs: int = Field(description="How many of them arrived after the case was signed")
     outcomes: dict[str, int] = Field(
         description="Counts current results by zone or else as ok (no nodule), read, hidden, refused, unreadable"
     )

@@ -1,0 +1,1 @@
+"""What scanners, archives and laboratories send without an upload."""

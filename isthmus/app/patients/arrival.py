@@ -24,8 +24,8 @@ def admit(register: Register, case: Case, inputs: Sequence[Input], typed: Identi
     _settle_identity(register, case, inputs, typed)
     session.add(case)
     session.flush()
-    for each in inputs:
-        each.case_id = case.id
+    for position, each in enumerate(inputs):
+        each.case_id, each.position = case.id, position
     session.add_all(inputs)
     session.flush()
     register.derive(case, inputs)

@@ -20,6 +20,7 @@ from isthmus.app.registry.versions import read_active_bundles
 from isthmus.app.service import Service
 from isthmus.app.worklist.search import index_case
 from isthmus.models.bundle import Manifest
+from isthmus.models.inputs import source
 from isthmus.models.inputs.identity import Identity, contradiction, key_of
 from isthmus.models.tasks.intended_use import outside_intended_use
 
@@ -94,9 +95,12 @@ class Register:
         """The same after a change. A child's numbers then go, and those of a supposed child come back."""
         inputs, before = inputs_of(self.session, case), patient_for_models(case)
         self.derive(case, inputs)
-        after = patient_for_models(case)
-        if any(outside_intended_use(before, each) != outside_intended_use(after, each) for each in self._manifests):
+        if self.changes_intended_use(before, patient_for_models(case)):
             self.queued.update(queue_again(self.session, case, each, {}) for each in inputs if each.kind)
+
+    def changes_intended_use(self, before: source.Patient, after: source.Patient) -> bool:
+        """Any model may refuse a patient by age, such as a child, whose earlier number must then go."""
+        return any(outside_intended_use(before, each) != outside_intended_use(after, each) for each in self._manifests)
 
     @cached_property
     def _manifests(self) -> list[Manifest]:

@@ -54,8 +54,8 @@ def _split(register: Register, caller: Caller, case: Case) -> None:
             labs=case.labs if any(each.kind == LABS for each in group) else None,
             split_from=case.id,
         )
-        _share_files(register.service.storage, case, part, group)
-        admit(register, part, [_copy(each, position) for position, each in enumerate(group)], typed)
+        share_files(register.service.storage, case, part, group)
+        admit(register, part, [_copy(each) for each in group], typed)
     case.hold = "split"
     release(register, caller, case)
     register.derive(case, inputs)
@@ -80,12 +80,12 @@ def _by_exam(inputs: Sequence[Input]) -> list[list[Input]]:
     return [by_date[day] for day in sorted(by_date)]
 
 
-def _copy(original: Input, position: int) -> Input:
+def _copy(original: Input) -> Input:
     columns = {column.key: getattr(original, column.key) for column in Input.__table__.columns}
-    return Input(**columns | {"id": None, "position": position})
+    return Input(**columns | {"id": None})
 
 
-def _share_files(storage: Storage, case: Case, part: Case, inputs: Sequence[Input]) -> None:
+def share_files(storage: Storage, case: Case, part: Case, inputs: Sequence[Input]) -> None:
     """Stored files never change, so a hard link serves as a copy, even of a slide of several gigabytes."""
     folder = storage.case_folder(part.id)
     folder.mkdir(parents=True, exist_ok=True)

@@ -37,9 +37,13 @@ class Filters(BaseModel):
     until: date | None = Field(None, description="The last exam date")
 
 
-class Selection(Filters):
+class Paging(BaseModel):
     cursor: str | None = Field(None, description="The `next_cursor` of the page before")
     limit: int = Field(50, ge=1, le=200)
+
+
+class Selection(Filters, Paging):
+    pass
 
 
 class Counts(BaseModel):
@@ -63,7 +67,7 @@ def list_cases(
     with site.database.read() as session:
         if search is None:
             keys = select(Case.created_at, Case.id).where(*conditions)
-            found = [row[1] for row in session.execute(_newest(keys, cursor, limit + 1))]
+            found = [row[1] for row in session.execute(newest(keys, cursor, limit + 1))]
         else:
             caller.require("physician")
             found = _search(session, words_to_find(search), conditions, cursor, limit + 1)
@@ -72,7 +76,7 @@ def list_cases(
     return CasePage(cases=cases, next_cursor=cursor_at(cases[-1].created_at, cases[-1].id) if more else None)
 
 
-def _newest(keys: Select, cursor: str | None, count: int) -> Select:
+def newest(keys: Select, cursor: str | None, count: int) -> Select:
     created_at, case_id = keys.selected_columns
     if cursor:
         before, last_id = read_cursor(cursor)
@@ -84,12 +88,12 @@ def _search(
     session: Session, words: list[str], conditions: list[ColumnElement[bool]], cursor: str | None, count: int
 ) -> list[str]:
     """Common words fill a page from the newest cases. Only if they do not is every case with the first one sorted."""
-    recent = select(*_newest(select(Case.created_at, Case.id), cursor, RECENT_CASES).subquery().c)
+    recent = select(*newest(select(Case.created_at, Case.id), cursor, RECENT_CASES).subquery().c)
     for keys, unchecked in ((recent, words), (cases_with(words[0]), words[1:])):
         case_id = keys.selected_columns[1]
         checks = [has_word(case_id, word) for word in unchecked]
         checks += [exists().where(Case.id == case_id, *conditions)] if conditions else []
-        found = [row[1] for row in session.execute(_newest(keys.where(*checks), cursor, count))]
+        found = [row[1] for row in session.execute(newest(keys.where(*checks), cursor, count))]
         if len(found) == count:
             break
     return found
@@ -117,7 +121,7 @@ def summaries(session: Session, caller: Caller, case_ids: Sequence[str]) -> list
     """In the order given."""
     newest_jobs: dict[str, dict[int, Row]] = defaultdict(dict)
     for row in session.execute(
-        select(Input.case_id, Input.id, Input.name, Job.state, StoredResult.outcome)
+        select(Input.case_id, Input.id, Input.name, Input.after_signing, Job.state, StoredResult.outcome)
         .join_from(Input, Job, Job.input_id == Input.id)
         .outerjoin(StoredResult, StoredResult.job_id == Job.id)
         .where(Input.case_id.in_(case_ids))
@@ -132,6 +136,7 @@ def summaries(session: Session, caller: Caller, case_ids: Sequence[str]) -> list
             status=case_status([job.state for job in jobs]),
             first_file=jobs[0].name,
             input_count=len(jobs),
+            late_inputs=sum(job.after_signing for job in jobs),
             opinions_hidden=case.id in hidden,
             outcomes=Counter(shown_outcome(job.outcome, case.id in hidden) for job in jobs if job.outcome),
         )

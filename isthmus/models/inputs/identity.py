@@ -71,13 +71,13 @@ def identity_of(source: Source) -> Identity:
                 from isthmus.models.inputs import dicom  # Loading pydicom takes long.
 
                 header = dicom.read_header(file.path, brief=True)
-                patient, examined = dicom.patient_of(header), _real_date(dicom.exam_date_of(header))
-                identifier = _real_text(patient.id)
+                patient, examined = dicom.patient_of(header), real_date(dicom.exam_date_of(header))
+                identifier = real_text(patient.id)
                 return Identity(
                     identifier=identifier,
-                    issuer=identifier and _real_text(patient.issuer),
-                    name=_real_text(patient.name),
-                    birth_date=_real_date(patient.birth_date) if patient.birth_date != examined else None,
+                    issuer=identifier and real_text(patient.issuer),
+                    name=real_text(patient.name),
+                    birth_date=real_date(patient.birth_date) if patient.birth_date != examined else None,
                     sex=patient.sex,
                     age_years=patient.age_years if (patient.age_years or 0) < 120 else None,
                     exam_date=examined,
@@ -85,13 +85,13 @@ def identity_of(source: Source) -> Identity:
     return Identity()
 
 
-def _real_text(text: str | None) -> str | None:
+def real_text(text: str | None) -> str | None:
     if not text or is_placeholder(text := text[:MAX_TEXT_LENGTH]):
         return None
-    return " ".join(text.split())
+    return " ".join(text.replace("\0", "").split())
 
 
-def _real_date(day: date | None) -> date | None:
+def real_date(day: date | None) -> date | None:
     return day if day and is_possible(day) else None
 
 

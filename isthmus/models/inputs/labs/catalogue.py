@@ -70,7 +70,7 @@ TESTS = {
         Test(
             key="tsh",
             title="TSH",
-            names="thyrotropin thyrotrophin thyroidstimulatinghormone hstsh stsh tshbasal basaltsh 30163 115808",
+            names="thyrotropin thyrotrophin thyroidstimulatinghormone hstsh stsh tshbasal basaltsh 30163 115808 115790",
             units={"mIU/L": 1, "µIU/mL": 1},
             highest=2000,
             typical=ReferenceRange(low=0.4, high=4.0),
@@ -78,7 +78,7 @@ TESTS = {
         Test(
             key="ft4",
             title="FT4",
-            names="freet4 t4free freethyroxine thyroxinefree t4libre freiest4 149203 30247",
+            names="freet4 t4free freethyroxine thyroxinefree t4libre freiest4 149203 30247 68924",
             units={"pmol/L": 1, "ng/dL": 12.87, "pg/mL": 1.287, "ng/L": 1.287},
             highest=400,
             typical=ReferenceRange(low=12, high=22),
@@ -103,7 +103,7 @@ TESTS = {
             key="tgab",
             title="TgAb",
             names="antitg atg antitgab tgantibody tgantibodies antithyroglobulin thyroglobulinab "
-            "thyroglobulinantibody thyroglobulinantibodies antithyroglobulinantibody 80986",
+            "thyroglobulinantibody thyroglobulinantibodies antithyroglobulinantibody 80986 565366",
             units=_ANTIBODY_UNITS,
             highest=1e6,
             typical=ReferenceRange(high=115),
@@ -112,7 +112,7 @@ TESTS = {
             key="tpoab",
             title="TPOAb",
             names="tpo antitpo atpo antitpoab tpoantibody tpoantibodies thyroidperoxidaseab antithyroidperoxidase "
-            "thyroidperoxidaseantibody thyroidperoxidaseantibodies thyroperoxidaseab 80994",
+            "thyroidperoxidaseantibody thyroidperoxidaseantibodies thyroperoxidaseab 80994 564773",
             units=_ANTIBODY_UNITS,
             highest=1e6,
             typical=ReferenceRange(high=35),

@@ -1,0 +1,1 @@
+"""Lab values as FHIR R4 Observations."""
