@@ -2,10 +2,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import FileResponse, StreamingResponse
-from pydantic import Field
+from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from isthmus.app.accounts.callers import CurrentCaller
+from isthmus.app.api.cases import RowId
 from isthmus.app.api.multipart import receive_form
 from isthmus.app.chores.views import ChoreView
 from isthmus.app.chores.waiting import WaitSeconds, wait_for
@@ -13,7 +14,6 @@ from isthmus.app.datasets import creation, exports, reading, views
 from isthmus.app.datasets.plans import BuildPlan, ImportPlan
 from isthmus.app.service import CurrentService, Service
 
-Number = Annotated[int, Path(ge=1, lt=2**31)]
 JPEG = "image/jpeg"
 PICTURE: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {JPEG: {}}}}}
 # The route reads its own body, so FastAPI cannot describe it.
@@ -30,15 +30,19 @@ class ImportQuery(ImportPlan):
     wait: WaitSeconds = Field(0, exclude=True)
 
 
+class DatasetList(BaseModel):
+    datasets: list[views.DatasetSummary]
+
+
 async def _checked_within(service: Service, job: ChoreView, seconds: float) -> views.DatasetView:
     await wait_for(service, job.id, seconds)
     return await run_in_threadpool(views.view_dataset, service, job.arguments["dataset_id"])
 
 
 @router.get("")
-def list_datasets(service: CurrentService) -> list[views.DatasetSummary]:
+def list_datasets(service: CurrentService, caller: CurrentCaller) -> DatasetList:
     """Newest first."""
-    return views.list_datasets(service)
+    return DatasetList(datasets=views.list_datasets(service))
 
 
 @router.post(
@@ -70,14 +74,16 @@ async def build_dataset(
 
 
 @router.get("/{dataset_id}")
-async def get_dataset(service: CurrentService, dataset_id: Number, wait: WaitSeconds = 0) -> views.DatasetView:
+async def get_dataset(
+    service: CurrentService, caller: CurrentCaller, dataset_id: RowId, wait: WaitSeconds = 0
+) -> views.DatasetView:
     """With the findings of its check."""
     view = await run_in_threadpool(views.view_dataset, service, dataset_id)
     return await _checked_within(service, view.job, wait) if view.job and not view.job.ended and wait else view
 
 
 @router.delete("/{dataset_id}", status_code=204)
-def delete_dataset(service: CurrentService, dataset_id: Number) -> None:
+def delete_dataset(service: CurrentService, caller: CurrentCaller, dataset_id: RowId) -> None:
     """With its files and its export. Models that were trained on it stay."""
     creation.delete_dataset(service, dataset_id)
 
@@ -85,24 +91,29 @@ def delete_dataset(service: CurrentService, dataset_id: Number) -> None:
 @router.get("/{dataset_id}/rows")
 def list_dataset_rows(
     service: CurrentService,
-    dataset_id: Number,
+    caller: CurrentCaller,
+    dataset_id: RowId,
     noted: Annotated[bool, Query(description="Only the rows that were left out or moved")] = False,
-    after: Annotated[int, Query(ge=0, lt=2**31, description="The last line of the page before")] = 0,
-    limit: Annotated[int, Query(ge=1, le=5000)] = views.ROWS_AT_ONCE,
-) -> list[views.RowView]:
-    return views.list_rows(service, dataset_id, noted=noted, after=after, limit=limit)
+    cursor: Annotated[int, Query(ge=0, lt=2**31, description="The `next_cursor` of the page before")] = 0,
+    limit: Annotated[int, Query(ge=1, le=200)] = 50,
+) -> views.RowPage:
+    """By line."""
+    return views.list_rows(service, dataset_id, noted=noted, cursor=cursor, limit=limit)
 
 
 @router.get("/{dataset_id}/pictures/{fingerprint}", **PICTURE)
 def get_dataset_picture(
-    service: CurrentService, dataset_id: Number, fingerprint: Annotated[str, Path(pattern="^[0-9a-f]{16}$")]
+    service: CurrentService,
+    caller: CurrentCaller,
+    dataset_id: RowId,
+    fingerprint: Annotated[str, Path(pattern="^[0-9a-f]{16}$")],
 ) -> Response:
     return FileResponse(reading.picture_file(service, dataset_id, fingerprint), media_type=JPEG)
 
 
 @router.post("/{dataset_id}/export", status_code=202)
 async def prepare_dataset_export(
-    service: CurrentService, caller: CurrentCaller, dataset_id: Number, wait: WaitSeconds = 0
+    service: CurrentService, caller: CurrentCaller, dataset_id: RowId, wait: WaitSeconds = 0
 ) -> ChoreView:
     """A worker writes the rows again without tags, names or screens. This replaces an earlier export."""
     job = await run_in_threadpool(exports.start_export, service, dataset_id, caller.name)
@@ -110,30 +121,30 @@ async def prepare_dataset_export(
 
 
 @router.get("/{dataset_id}/export")
-def get_dataset_export(service: CurrentService, dataset_id: Number) -> exports.ExportView:
+def get_dataset_export(service: CurrentService, caller: CurrentCaller, dataset_id: RowId) -> exports.ExportView:
     return exports.view_export(service, dataset_id)
 
 
 @router.get("/{dataset_id}/export/sheets/{sheet}", **PICTURE)
-def get_contact_sheet(service: CurrentService, dataset_id: Number, sheet: Number) -> Response:
+def get_contact_sheet(service: CurrentService, caller: CurrentCaller, dataset_id: RowId, sheet: RowId) -> Response:
     return Response(exports.contact_sheet(service, dataset_id, sheet), media_type=JPEG)
 
 
 @router.get("/{dataset_id}/export/pictures/{number}", **PICTURE)
-def get_export_picture(service: CurrentService, dataset_id: Number, number: Number) -> Response:
+def get_export_picture(service: CurrentService, caller: CurrentCaller, dataset_id: RowId, number: RowId) -> Response:
     return FileResponse(exports.export_picture(service, dataset_id, number), media_type=JPEG)
 
 
 @router.put("/{dataset_id}/export/review", status_code=204, max_body_size=2**20)
 def review_dataset_export(
-    service: CurrentService, caller: CurrentCaller, dataset_id: Number, review: exports.Review
+    service: CurrentService, caller: CurrentCaller, dataset_id: RowId, review: exports.Review
 ) -> None:
     """Says that you have looked at every picture, and which rows must stay here."""
     exports.review_export(service, dataset_id, review, caller.name)
 
 
 @router.get("/{dataset_id}/export.zip", response_class=Response, responses={200: {"content": {"application/zip": {}}}})
-def download_dataset(service: CurrentService, dataset_id: Number) -> Response:
+def download_dataset(service: CurrentService, caller: CurrentCaller, dataset_id: RowId) -> Response:
     """Only after a review. It is not anonymous."""
     headers = {"Content-Disposition": f'attachment; filename="dataset-{dataset_id}.zip"'}
     return StreamingResponse(exports.export_zip(service, dataset_id), media_type="application/zip", headers=headers)

@@ -12,7 +12,7 @@ from isthmus.app.datasets.erasure import patient_key
 from isthmus.app.datasets.storing import Material
 from isthmus.app.datasets.tables import DatasetRow
 from isthmus.app.nodules.tables import View
-from isthmus.app.outcomes.proofs import Proof, proofs_for
+from isthmus.app.outcomes.proofs import Proof, SiteOutcomes
 from isthmus.app.patients.ages import patient_for_models
 from isthmus.app.site import Site
 from isthmus.models.inputs.labs.values import LABS, Labs
@@ -89,7 +89,7 @@ def _earlier_splits(session: Session) -> dict[str, str]:
 def from_cases(site: Site, name: str, task: str, scratch: Path, report: Report) -> Material:
     (tree := scratch / "cases").mkdir()
     with site.database.read() as session:
-        proofs, earlier = list(proofs_for(session, task)), _earlier_splits(session)
+        proofs, earlier = list(SiteOutcomes(session).proofs_for(task)), _earlier_splits(session)
     if not proofs:
         raise DatasetError(f"No case has both an outcome and an input for {TASKS[task].title.lower()}.")
     entries, unfiled = [], False

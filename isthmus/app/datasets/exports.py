@@ -100,6 +100,11 @@ def _opened(site: Site, dataset_id: int) -> tuple[DatasetExport, Path]:
     return export, export_folder(site, dataset_id, export.id)
 
 
+def has_export(site: Site, dataset_id: int) -> bool:
+    with site.database.read() as session:
+        return bool(session.scalar(select(DatasetExport.id).filter_by(dataset_id=dataset_id)))
+
+
 def view_export(site: Site, dataset_id: int) -> ExportView:
     export, folder = _opened(site, dataset_id)
     stripped = _stripped(folder)
@@ -141,6 +146,10 @@ def review_export(site: Site, dataset_id: int, review: Review, by: str) -> None:
         export.left_out, export.reviewed_by, export.reviewed_at = left_out, by, now()
 
 
+def as_csv(rows: list[dict[str, str]]) -> str:
+    return BYTE_ORDER_MARK + csv_lines(table_of(rows))
+
+
 class _Pipe(io.RawIOBase):
     """What a zip has written so far. It cannot seek, which zipfile supports."""
 
@@ -158,7 +167,7 @@ class _Pipe(io.RawIOBase):
 
 def _zipped(folder: Path, items: list[Item]) -> Iterator[bytes]:
     with zipfile.ZipFile(pipe := _Pipe(), "w") as archive:
-        archive.writestr(LABELS, BYTE_ORDER_MARK + csv_lines(table_of([item.cells for item in items])))
+        archive.writestr(LABELS, as_csv([item.cells for item in items]))
         archive.write(folder / ABOUT, ABOUT)
         for item in items:
             for path in sorted((folder / FILES / str(item.number)).iterdir()):

@@ -1,10 +1,13 @@
 """What an admin chooses for a new data set."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from isthmus.app.datasets.tables import MAX_NAME_LENGTH
+from isthmus.app.problems import Problem
+from isthmus.app.wording import label
 
 BuildTask = Literal["nodule", "subtype", "clinical_risk", "mri_malignancy", "histology", "fusion"]
 
@@ -30,3 +33,15 @@ class ImportPlan(Plan):
 
 class BuildPlan(Plan):
     task: BuildTask = Field("nodule", description="It decides which inputs become rows, and their labels")
+
+
+Chosen = TypeVar("Chosen", bound=Plan)
+
+
+def read_plan(kind: type[Chosen], typed: Mapping[str, object]) -> Chosen:
+    """From a form or a command."""
+    try:
+        return kind.model_validate(typed)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Problem(422, f"{label(str(first['loc'][0]))}: {first['msg'].removeprefix('Value error, ')}.") from None

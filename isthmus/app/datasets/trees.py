@@ -8,6 +8,7 @@ from isthmus.models.inputs.archives import Unpacker
 from isthmus.models.inputs.formats import format_of, is_full_disk
 from isthmus.models.inputs.source import NamedFile, Source, UnreadableError
 from isthmus.models.training.dataset import DatasetError
+from isthmus.models.training.listing import LABELS
 
 MAX_DATASET_FILES = 50_000
 MAX_DEPTH = 20
@@ -39,13 +40,16 @@ def _is_zip(path: Path) -> bool:
 
 
 def unpacked(upload: Path, scratch: Path) -> Path:
-    """The upload itself, or what is in it if it is one zip."""
+    """The upload itself, or what is in it if it is one zip. A lone table is `labels.csv`, whatever its name."""
     match list(upload.iterdir()):
         case [only] if _is_zip(only):
             try:
                 members = Unpacker(scratch / "members", MAX_DATASET_FILES).unpack(NamedFile(name="", path=only))
             except UnreadableError as error:
                 raise DatasetError(str(error)) from error
+        case [only] if only.is_file() and only.suffix.lower() == ".csv":
+            lay_out([NamedFile(name=LABELS, path=only)], scratch / "tree")
+            return scratch / "tree"
         case _:
             return upload
     files = [NamedFile(name=each.name[1:], path=each.path) for each in members if isinstance(each, NamedFile)]

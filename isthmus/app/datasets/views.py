@@ -19,7 +19,6 @@ from isthmus.models.training.listing import SPLITS, Split
 from isthmus.models.training.recipes.nodule.examples import CLASSES, FURTHER_LABELS
 
 FEW_TEST_ROWS = 20
-ROWS_AT_ONCE = 200
 
 
 class DatasetSummary(BaseModel):
@@ -60,6 +59,11 @@ class RowView(BaseModel):
     fingerprint: str | None
     verdict: Verdict
     note: str | None
+
+
+class RowPage(BaseModel):
+    rows: list[RowView]
+    next_cursor: int | None
 
 
 def list_datasets(site: Site) -> list[DatasetSummary]:
@@ -129,10 +133,11 @@ def view_dataset(site: Site, dataset_id: int) -> DatasetView:
     )
 
 
-def list_rows(site: Site, dataset_id: int, *, noted: bool, after: int = 0, limit: int = ROWS_AT_ONCE) -> list[RowView]:
+def list_rows(site: Site, dataset_id: int, *, noted: bool, cursor: int, limit: int) -> RowPage:
     """By line. With `noted`, only those that were left out or moved."""
-    query = select(DatasetRow).filter_by(dataset_id=dataset_id).where(DatasetRow.line > after)
+    query = select(DatasetRow).filter_by(dataset_id=dataset_id).where(DatasetRow.line > cursor)
+    query = query.where(DatasetRow.note.is_not(None)) if noted else query
     with site.database.read() as session:
         require_dataset(session, dataset_id)
-        query = query.where(DatasetRow.note.is_not(None)) if noted else query
-        return [RowView.model_validate(row) for row in session.scalars(query.order_by(DatasetRow.line).limit(limit))]
+        rows = session.scalars(query.order_by(DatasetRow.line).limit(limit + 1)).all()
+    return RowPage(rows=rows[:limit], next_cursor=rows[limit - 1].line if len(rows) > limit else None)

@@ -1,7 +1,7 @@
 """Which inputs the site's outcomes give a label to, for each task."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +28,9 @@ _CASES = (
     .join(Case)
     .where(Outcome.withdrawn_at.is_(None), ~Case.simulated, Case.hold.is_(None))
 )
-_NODULES = select(Nodule.id, Nodule.case_id).where(Nodule.case_id.in_(_CASES)).order_by(Nodule.id)
+_NODULES = select(Nodule.case_id, Nodule.id).where(Nodule.case_id.in_(_CASES)).order_by(Nodule.id)
+_VIEWS = select(View.input_id, View.nodule_id).join(Nodule).where(Nodule.case_id.in_(_CASES))
+_INPUTS = select(Input.kind, Input.case_id, Input.id).where(Input.case_id.in_(_CASES)).order_by(Input.id)
 _OUTCOMES = select(*Outcome.__table__.columns).where(Outcome.withdrawn_at.is_(None))
 
 
@@ -66,45 +68,53 @@ LABELLERS: Mapping[str, Callable[[Sequence[Outcome]], str | None]] = {
 }
 
 
-def _grouped(pairs: Any) -> dict[Any, list[Any]]:
+def _grouped(pairs: Iterable[Sequence[Any]]) -> dict[Any, list[Any]]:
     groups = defaultdict(list)
     for key, value in pairs:
         groups[key].append(value)
     return groups
 
 
-def proofs_for(session: Session, task: str) -> Iterator[Proof]:
-    """An input is labelled where all the nodules that it may show agree, since a model judges it whole.
-
-    An ultrasound file's opinion is that of its most suspicious nodule, so there one cancer decides.
-    """
-    kind, label_of = TASKS[task].kind, LABELLERS[task]
-    outcomes = _grouped((each.nodule_id, each) for each in session.execute(_OUTCOMES))
-    nodules = _grouped((case_id, nodule_id) for nodule_id, case_id in session.execute(_NODULES))
-    of_kind = select(Input.case_id, Input.id).where(Input.case_id.in_(_CASES), Input.kind == kind).order_by(Input.id)
-    marked = select(View.input_id, View.nodule_id).join(Nodule).where(Nodule.case_id.in_(_CASES))
-    shown = _grouped(session.execute(marked) if kind == ULTRASOUND else ())
-
-    for case_id, inputs in _grouped(session.execute(of_kind)).items():
-        labels = {each: label_of(outcomes[each]) for each in nodules[case_id]}
-        by_input = {each: shown[each] for each in inputs}
-        # A lone ultrasound file shows the case's nodule, also where the finder missed it or refused the file.
-        if kind != ULTRASOUND or (len(inputs) == 1 and not shown[inputs[0]]):
-            by_input = dict.fromkeys(inputs, nodules[case_id])
-        for input_id, own in by_input.items():
-            if any(outcomes[each] for each in own):
-                yield _proof(case_id, input_id, {each: labels[each] for each in own}, task)
-        if any(outcomes[each] for each in set(labels).difference(*by_input.values())):
-            yield Proof(case_id=case_id, input_id=None, label=None, problem=UNLINKED)
-
-
 def _proof(case_id: str, input_id: int, labels: Mapping[int, str | None], task: str) -> Proof:
+    """`labels` are those of the nodules that the input may show."""
     found = set(labels.values())
-    label = "malignant" if task == NODULE_TASK and "malignant" in found else found.pop() if len(found) == 1 else None
-    if not label:
-        return Proof(
-            case_id=case_id, input_id=input_id, label=None, problem=MIXED if any(labels.values()) else NO_PROOF
-        )
-    return Proof(
-        case_id=case_id, input_id=input_id, label=label, nodule_id=min(k for k in labels if labels[k] == label)
-    )
+    if task == NODULE_TASK and "malignant" in found:
+        found = {"malignant"}
+    if len(found) > 1 or not (label := found.pop()):
+        problem = MIXED if any(labels.values()) else NO_PROOF
+        return Proof(case_id=case_id, input_id=input_id, label=None, problem=problem)
+    nodule_id = next(each for each in labels if labels[each] == label)
+    return Proof(case_id=case_id, input_id=input_id, label=label, nodule_id=nodule_id)
+
+
+class SiteOutcomes:
+    """The cases that have an outcome, as they stood when this was made."""
+
+    def __init__(self, session: Session) -> None:
+        self._outcomes = _grouped((each.nodule_id, each) for each in session.execute(_OUTCOMES))
+        self._nodules = _grouped(session.execute(_NODULES))
+        self._shown = _grouped(session.execute(_VIEWS))
+        self._inputs = _grouped(((each.kind, each.case_id), each.id) for each in session.execute(_INPUTS))
+
+    def _nodules_by_input(self, kind: str, case_id: str) -> dict[int, list[int]]:
+        inputs = self._inputs[kind, case_id]
+        # A lone ultrasound file shows the case's nodule, also where the finder missed it or refused the file.
+        if kind != ULTRASOUND or (len(inputs) == 1 and not self._shown[inputs[0]]):
+            return dict.fromkeys(inputs, self._nodules[case_id])
+        return {each: self._shown[each] for each in inputs}
+
+    def proofs_for(self, task: str) -> Iterator[Proof]:
+        """An input is labelled where all the nodules that it may show agree, since a model judges it whole.
+
+        An ultrasound file's opinion is that of its most suspicious nodule, so there one cancer decides.
+        """
+        label_of, outcomes = LABELLERS[task], self._outcomes
+        for case_id, nodules in self._nodules.items():
+            if not (by_input := self._nodules_by_input(TASKS[task].kind, case_id)):
+                continue
+            labels = {each: label_of(outcomes[each]) for each in nodules}
+            for input_id, own in by_input.items():
+                if any(outcomes[each] for each in own):
+                    yield _proof(case_id, input_id, {each: labels.get(each) for each in own}, task)
+            if any(outcomes[each] for each in set(nodules).difference(*by_input.values())):
+                yield Proof(case_id=case_id, input_id=None, label=None, problem=UNLINKED)

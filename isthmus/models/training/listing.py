@@ -97,14 +97,19 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def read_labels(folder: Path) -> tuple[Table, Files]:
-    """Looks inside the lone folder that a zip often wraps around its content."""
+    """A zip often wraps its content in a folder, so the data set may begin further down."""
     entries = _entries(folder) if folder.is_dir() else []
     if labels := [path for path in entries if _folded(path.name) == LABELS and path.is_file()]:
         return _from_labels(labels[-1]), Files(folder)
-    folders = [path for path in entries if path.is_dir()]
+    files, folders = Files(folder), [path for path in entries if path.is_dir()]
+    deeper = [path for path in files.paths if _folded(path.name) == LABELS]
+    if len(deeper) > 1:
+        raise UnreadableError(f"There are several tables, {deeper[0]} and {deeper[1]}. Join them in one {LABELS}.")
+    if deeper:
+        return read_labels(folder / deeper[0].parts[0])
     if len(folders) == 1 and folders[0].name.casefold() not in SPLIT_NAMES:
         return read_labels(folders[0])
-    return _from_class_folders(files := Files(folder)), files
+    return _from_class_folders(files), files
 
 
 def _from_labels(path: Path) -> Table:

@@ -5,6 +5,7 @@ import pytest
 from isthmus.models.geometry import Box
 from isthmus.models.training.dataset import DatasetError, read_dataset
 from isthmus.models.training.splits import assign_folds, complete_splits
+from tests.support.datasets import written
 
 
 @pytest.fixture
@@ -52,6 +53,43 @@ def test_labels_read_the_same_however_they_were_saved(dataset, text):
 def test_a_bad_table_is_refused_with_the_cause(dataset, text, message):
     with pytest.raises(DatasetError, match=message):
         dataset(text)
+
+
+@pytest.mark.parametrize("cell", ["IMAGES/0.PNG", "0.png", "0"])
+def test_a_file_is_found_in_any_letter_case_or_by_its_name_alone(dataset, cell):
+    (case,) = dataset(f"Filename;Label;Patient ID\r{cell};benign;p7\r").cases
+    assert (case.file.parts[-2:], case.patient) == (("images", "0.png"), "p7")
+
+
+def test_a_name_that_two_files_have_is_not_guessed(dataset, tmp_path):
+    written(tmp_path, {"masks/0.png": b"mask"})
+    with pytest.raises(DatasetError, match=r"may be images/0\.png or masks/0\.png"):
+        dataset("file,label\n0.png,benign")
+
+
+def test_folders_name_the_class_the_split_and_the_patient(tmp_path):
+    names = ["Train/Benign/p1/a.png", "Train/Benign/p1/a_mask.png", "malignant/test/b.png", "malignant/images/c.png"]
+    litter = ["README.txt", "malignant/.DS_Store", "malignant/Thumbs.db"]
+    written(tmp_path, {f"wrapped/{name}": b"x" for name in names + litter})
+    cases = read_dataset(tmp_path).cases
+    assert {(c.file.name, c.label, c.split, c.patient, c.mask and c.mask.name) for c in cases} == {
+        ("a.png", "benign", "train", "p1", "a_mask.png"),
+        ("b.png", "malignant", "test", None, None),
+        ("c.png", "malignant", None, None, None),
+    }
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["images/a.png", "masks/a.png"], "images is no class"),
+        (["benign/a.png", "b.png"], "no labels.csv"),
+        (["one/labels.csv", "two/labels.csv"], "several tables"),
+    ],
+)
+def test_folders_that_are_no_classes_are_not_taken_for_them(tmp_path, names, message):
+    with pytest.raises(DatasetError, match=message):
+        read_dataset(written(tmp_path, dict.fromkeys(names, b"x")))
 
 
 def three_frames_each(patients):

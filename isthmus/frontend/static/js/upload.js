@@ -1,6 +1,6 @@
 // Sends dropped or chosen files to REST as one case, and then opens it.
 import { droppedFiles } from "./dropped.js";
-import { leaveEndedSession, noteActivity } from "./session.js";
+import { megabytes, sendForm } from "./sending.js";
 
 const area = document.getElementById("upload");
 const picker = document.getElementById("files");
@@ -11,8 +11,6 @@ const error = document.getElementById("upload-error");
 const maxBytes = Number(area.dataset.maxBytes);
 const maxFiles = Number(area.dataset.maxFiles);
 let request = null;
-
-const megabytes = (bytes) => `${(bytes / 2 ** 20).toLocaleString(undefined, { maximumFractionDigits: 1 })} MB`;
 
 function showSending(sending) {
   area.querySelector(".upload-offer").hidden = sending;
@@ -33,12 +31,6 @@ function stop(message = "") {
   error.querySelector("p").textContent = message;
 }
 
-function finish() {
-  if (request.status === 401) leaveEndedSession();
-  else if (request.status < 300 && request.response?.id) location.assign(`/cases/${request.response.id}`);
-  else stop(request.response?.detail ?? `The server did not take the upload (status ${request.status}). Try again.`);
-}
-
 function send(files) {
   if (request) return;
   const bytes = files.reduce((sum, file) => sum + file.size, 0);
@@ -49,26 +41,19 @@ function send(files) {
   const body = new FormData();
   for (const file of files) body.append("files", file);
   const sending = `Uploading ${files.length} ${files.length === 1 ? "file" : "files"}, ${megabytes(bytes)}`;
-  // Only XMLHttpRequest reports an upload's progress.
-  request = new XMLHttpRequest();
-  request.open("POST", "/api/v1/cases");
-  request.responseType = "json";
-  request.upload.onprogress = ({ loaded, total }) => {
-    noteActivity();
-    showProgress(sending, loaded / total);
-  };
-  request.upload.onload = () => {
-    cancel.disabled = true;
-    showProgress("Storing the case");
-  };
-  request.onload = finish;
-  request.onabort = () => stop();
-  request.onerror = () => stop("The upload was cut off. Check the connection, and that the files can be opened. Then try again.");
+  request = sendForm("/api/v1/cases", body, {
+    onProgress: (share) => showProgress(sending, share),
+    onSent() {
+      cancel.disabled = true;
+      showProgress("Storing the case");
+    },
+    onStored: ({ id }) => location.assign(`/cases/${id}`),
+    onStop: stop,
+  });
   error.hidden = true;
   cancel.disabled = false;
   showProgress(sending, 0);
   showSending(true);
-  request.send(body);
 }
 
 choose.addEventListener("click", () => picker.click());

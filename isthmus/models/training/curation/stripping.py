@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from isthmus.models.inputs.slide.values import fitted, resampled
 from isthmus.models.training.curation.checking import ROW_ERRORS, cause_of
 from isthmus.models.training.curation.samples import READERS, Cells, save_picture
-from isthmus.models.training.dataset import PATH_COLUMNS, Dataset
+from isthmus.models.training.dataset import BOX_COLUMNS, PATH_COLUMNS, Dataset
 from isthmus.models.training.run import Report
 
 FILES, REVIEW = "files", "review"
@@ -30,6 +30,12 @@ class Item(BaseModel):
     number: int
     cells: Cells  # Its row in the new `labels.csv`.
     has_picture: bool
+
+    @property
+    def texts(self) -> Cells:
+        """The cells that say something of the patient or the site, beside the label."""
+        plain = {"label", "split", "patient", "boxby", *PATH_COLUMNS, *BOX_COLUMNS}
+        return {key: cell for key, cell in self.cells.items() if key not in plain}
 
 
 class Stripped(BaseModel):
