@@ -84,9 +84,6 @@ class Work:
             remove(self.folder)
         except Stopped:
             claims.end(site, chore, "cancelled")
-        except KeyboardInterrupt:
-            claims.end(site, chore, "cancelled")
-            raise
         except OperationalError:
             claims.give_back(site, chore)
             raise

@@ -11,7 +11,7 @@ from isthmus.app.jobs.tables import CHORE_LANES, Job, Lane
 from isthmus.app.site import Site
 
 # A case gets a core before any chore, and a short chore before a training.
-NICENESS = {"chores": 15, "training": 19}
+NICENESS = {"chores": 10, "training": 19}
 
 
 class LaneRunner(Protocol):

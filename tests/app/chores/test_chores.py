@@ -12,7 +12,7 @@ from isthmus.app.chores.tables import Chore
 from isthmus.app.database import now
 from isthmus.app.problems import Problem
 from isthmus.cli.chores import run_here
-from isthmus.worker import chore_runner, lanes
+from isthmus.worker import chore_runner
 from tests.support.databases import on_both_databases
 from tests.support.workers import run_chores
 
@@ -68,11 +68,10 @@ def test_a_cancelled_chore_stops_at_its_next_step_and_resumes_with_its_files(sit
         queue.retry(site, chore.id)
 
 
-def test_a_problem_is_passed_on_and_a_surprise_is_not(site, start, monkeypatch):
+def test_a_problem_is_passed_on_and_a_surprise_is_not(site, start):
     def refuse(work):
         raise Problem(409, "Too few cases.")
 
-    monkeypatch.setattr(lanes, "NICENESS", {})
     with pytest.raises(Problem, match="Too few cases") as raised:
         run_here(site, start(site, refuse))
     assert raised.value.status == 409
