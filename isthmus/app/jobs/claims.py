@@ -11,6 +11,7 @@ from isthmus.app.cases.tables import Case, Input, StoredResult
 from isthmus.app.database import now
 from isthmus.app.jobs import leases
 from isthmus.app.jobs.tables import Job, Lane, Worker
+from isthmus.app.monitoring.observing import Observation
 from isthmus.app.patients.ages import patient_for_models
 from isthmus.app.site import Site
 from isthmus.models.inputs.labs.values import Labs
@@ -87,12 +88,16 @@ def record_progress(site: Site, claim: Claim, share: float) -> None:
 def finish(site: Site, claim: Claim, result: Result, checksum_by_version: Mapping[str, str]) -> bool:
     """Store the result, unless the job has been taken from this attempt."""
     row = result_row(claim.job_id, claim.input_sha256, result, checksum_by_version)
+    # Simulated cases stay out of statistics.
+    seen = None if claim.options.get("sample") else Observation.of(claim.job_id, claim.case_id, claim.source, result)
     with site.database.write() as session:
         connection = session.connection()
         ended = {**claim.key, "state": "done", "progress": 1.0, "finished_at": now()}
         if not connection.execute(_CHANGE_ATTEMPT, ended).rowcount:
             return False
         connection.execute(_ADD_RESULT, row)
+        if seen:
+            seen.record(connection)
         if result.kind != claim.source.kind:  # The pixels told more than the headers.
             own = select(Job.input_id).where(Job.id == claim.job_id).scalar_subquery()
             connection.execute(update(Input).where(Input.id == own).values(kind=result.kind))
