@@ -14,7 +14,7 @@ from sqlalchemy import select
 
 from isthmus.app import schema
 from isthmus.app.backups.files import SET_ASIDE
-from isthmus.app.cases.inventory import missing_files, stray_files
+from isthmus.app.inventory import missing_files, stray_files
 from isthmus.app.database import now
 from isthmus.app.health import MIN_FREE_BYTES
 from isthmus.app.installation import explaining_database_errors, explaining_file_errors, require_installed
@@ -137,7 +137,7 @@ def _files(site: Site) -> Verdict:
         if missing := list(missing_files(connection, site.storage)):
             return "failed", f"{len(missing):,} uploaded files are missing, such as {missing[0]}."
         if strays := list(stray_files(connection, site.storage)):
-            return "warning", f"{len(strays):,} belong to no case or job, or to one arriving now, such as {strays[0]}."
+            return "warning", f"{len(strays):,} belong to no row, or to a case arriving now, such as {strays[0]}."
     return "ok", "Every uploaded file is there, and none is stray."
 
 

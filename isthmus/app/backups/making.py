@@ -1,7 +1,7 @@
 """Make a backup while the service runs.
 
 The rows are those of one moment. Files are durable before their rows and outlive them until the backup ends, so
-each file that those rows name is in it. A restore drops the cases' files that came later.
+each file that those rows name is in it. A restore drops the cases and data sets that came later.
 """
 
 import gzip

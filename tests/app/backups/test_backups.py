@@ -105,6 +105,7 @@ def test_a_backup_holds_one_moment_whatever_happens_meanwhile(idle_service, tmp_
         if table == "cases":
             claim_next(site, "quick", "worker").derived_folder.mkdir()
             store_case(site)
+            (site.storage.root / "datasets" / "1").mkdir(parents=True)
             erase(site, erased)
             site.storage.empty_discarded()
 
@@ -116,6 +117,7 @@ def test_a_backup_holds_one_moment_whatever_happens_meanwhile(idle_service, tmp_
     with restored(tmp_path / "backup.tar", tmp_path / "copy") as copy:
         assert rows_of(copy) | {"audit_events": None} == before | {"audit_events": None}
         assert files_of(copy.storage.cases) == stored
+        assert not any(copy.storage.root.glob("datasets/*"))
         claim_next(copy, "quick", "worker").derived_folder.mkdir()  # It would fail on the later attempt's folder.
 
 

@@ -1,4 +1,4 @@
-"""Where the cases' files and their rows disagree."""
+"""Where stored files and their rows disagree."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -7,6 +7,7 @@ from pathlib import Path
 from sqlalchemy import Connection, select
 
 from isthmus.app.cases.tables import Case, Input
+from isthmus.app.datasets.tables import StoredDataset
 from isthmus.app.inbound.tables import Instance, Study
 from isthmus.app.jobs.tables import Job
 from isthmus.app.storage import Storage
@@ -23,7 +24,13 @@ def missing_files(connection: Connection, storage: Storage) -> Iterator[Path]:
 
 
 def stray_files(connection: Connection, storage: Storage) -> Iterator[Path]:
-    """Folders of cases and attempts, and inputs, that no row names. An upload that is being stored is among them."""
+    """What no row names. An upload that is being stored is among them."""
+    datasets = {str(each) for each in connection.scalars(select(StoredDataset.id))}
+    yield from (home for home in sorted(storage.root.glob("datasets/*")) if home.name not in datasets)
+    yield from _strays_of_cases(connection, storage)
+
+
+def _strays_of_cases(connection: Connection, storage: Storage) -> Iterator[Path]:
     folders = (folder for group in storage.cases.glob("??") for folder in sorted(group.glob("*/")))
     while some := {folder.name: folder for folder in islice(folders, _AT_ONCE)}:
         known = set(connection.scalars(select(Case.id).where(Case.id.in_(some))))
