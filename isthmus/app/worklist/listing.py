@@ -13,12 +13,13 @@ from isthmus.app.cases.reading import header_of
 from isthmus.app.cases.tables import Case, Input, ReviewState, StoredResult
 from isthmus.app.cases.views import CasePage, CaseSummary, case_status
 from isthmus.app.database import UtcTime
-from isthmus.app.jobs.tables import Job
+from isthmus.app.jobs.tables import Job, JobState
 from isthmus.app.own_reads.hiding import hidden_among, shown_outcome
 from isthmus.app.patients.tables import Patient
 from isthmus.app.site import Site
 from isthmus.app.worklist.cursors import cursor_at, read_cursor
 from isthmus.app.worklist.search import cases_with, has_word, words_to_find
+from isthmus.app.worklist.statuses import has_status
 
 MOST_COUNTED = 100
 RECENT_CASES = 1000
@@ -31,6 +32,7 @@ class Filters(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     state: ReviewState | None = None
+    status: JobState | None = Field(None, description="Of the analysis")
     needs_filing: bool = Field(False, description="Only cases of several patients, or of a disputed one")
     mine: bool = Field(False, description="Only cases that the caller sent")
     since: date | None = Field(None, description="The first exam date")
@@ -42,7 +44,7 @@ class Paging(BaseModel):
     limit: int = Field(50, ge=1, le=200)
 
 
-class Selection(Filters, Paging):
+class Selection(Filters, Paging, extra="forbid"):  # A misspelt filter must not list everything.
     pass
 
 
@@ -105,6 +107,8 @@ def _conditions(caller: Caller, filters: Filters) -> list[ColumnElement[bool]]:
         conditions.append(Case.owner_id == caller.id)
     if filters.state:
         conditions += [Case.state == filters.state, _NOT_SPLIT]
+    if filters.status:
+        conditions.append(has_status(filters.status))
     if filters.needs_filing:
         caller.require("physician")
         conditions.append(_NEEDS_FILING)
