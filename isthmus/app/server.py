@@ -8,7 +8,7 @@ from fastapi import FastAPI
 
 from isthmus.app.defences.addresses import is_loopback
 from isthmus.app.problems import SetupError
-from isthmus.app.settings import Settings, read_settings
+from isthmus.app.settings import Settings
 
 SECONDS_TO_FINISH_REQUESTS = 5
 UNPROTECTED = (
@@ -17,8 +17,7 @@ UNPROTECTED = (
 )
 
 
-def listen(host: str, port: int, settings: Settings | None = None) -> socket.socket:
-    settings = settings or read_settings()
+def listen(host: str, port: int, settings: Settings) -> socket.socket:
     if settings.tls_certificate:
         _check_certificate(settings)
     elif not (is_loopback(host) or settings.trusted_proxies):
@@ -41,8 +40,7 @@ def _check_certificate(settings: Settings) -> None:
         ) from None
 
 
-def url_of(listener: socket.socket, settings: Settings | None = None) -> str:
-    settings = settings or read_settings()
+def url_of(listener: socket.socket, settings: Settings) -> str:
     host, port = listener.getsockname()[:2]
     host = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     return f"{'https' if settings.tls_certificate else 'http'}://{host}:{port}"

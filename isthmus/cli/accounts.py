@@ -12,7 +12,7 @@ from isthmus.cli.terminal import print_table
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
-    from isthmus.app.accounts.tables import Account
+    from isthmus.app.accounts.tables import Account, User
 
 token = typer.Typer(no_args_is_help=True, help="Bearer tokens for REST.")
 user = typer.Typer(no_args_is_help=True, help="The people who sign in.")
@@ -33,6 +33,15 @@ def _record(session: "Session", what: str, account: "Account") -> None:
     record(session, COMMAND, "changed", what, account_id=account.id)
 
 
+@contextmanager
+def _changing_user(id_or_name: str, what: str) -> Iterator[tuple["Session", "User"]]:
+    from isthmus.app.accounts.users import user_called
+
+    with _transaction() as session:
+        yield session, (found := user_called(session, id_or_name))
+        _record(session, what, found)
+
+
 def _print_link(link: str) -> None:
     from isthmus.app.accounts.links import LINK_HOURS
 
@@ -46,15 +55,11 @@ def create_token(
     role: Literal["monitor", "client", "physician", "admin"] = "client",
 ) -> None:
     """Print a new token. It cannot be shown again."""
-    from sqlalchemy import select
-
     from isthmus.app.accounts import tokens
-    from isthmus.app.accounts.hashing import digest
-    from isthmus.app.accounts.tables import Token
 
     with _transaction() as session:
-        secret = tokens.create_token(session, name=name, role=role)
-        _record(session, "Create token", session.scalars(select(Token).filter_by(digest=digest(secret))).one())
+        created, secret = tokens.issue_token(session, name=name, role=role)
+        _record(session, "Create token", created)
     typer.echo(secret)
 
 
@@ -112,18 +117,44 @@ def list_users() -> None:
 
     with _transaction() as session:
         found = users.list_users(session)
-    print_table(["NAME", "ROLE", "STATE"], ([each.name, each.role, each.state] for each in found))
+    print_table(["ID", "NAME", "ROLE", "STATE"], ([each.id, each.name, each.role, each.state] for each in found))
 
 
 @user.command("reset")
-def reset_user(name: str, url: Url = DEFAULT_URL) -> None:
+def reset_user(id_or_name: str, url: Url = DEFAULT_URL) -> None:
     """Let a locked-out or disabled user back in: print a one-time link that sets a new password."""
-    from isthmus.app.accounts import links, users
-    from isthmus.app.accounts.errors import AccountError
+    from isthmus.app.accounts import links
 
-    with _transaction() as session:
-        if not (found := users.find_user(session, name)):
-            raise AccountError("There is no such user. `isthmus user list` shows the names.")
+    with _changing_user(id_or_name, "Reset password") as (session, found):
         link = links.reset_link(session, found, url)
-        _record(session, "Reset password", found)
     _print_link(link)
+
+
+@user.command("role")
+def change_role(id_or_name: str, role: Literal["physician", "admin"]) -> None:
+    """Give a user another role, at once."""
+    from isthmus.app.accounts import users
+
+    with _changing_user(id_or_name, "Change role") as (_, found):
+        users.set_role(found, role)
+    typer.echo(f"{found.name} has the {role} role.")
+
+
+@user.command("disable")
+def disable_user(id_or_name: str) -> None:
+    """Sign a user out, and keep them out."""
+    _set_disabled(id_or_name, True)
+
+
+@user.command("enable")
+def enable_user(id_or_name: str) -> None:
+    """Let a disabled user sign in as before."""
+    _set_disabled(id_or_name, False)
+
+
+def _set_disabled(id_or_name: str, disabled: bool) -> None:
+    from isthmus.app.accounts import users
+
+    with _changing_user(id_or_name, "Disable user" if disabled else "Enable user") as (session, found):
+        users.set_disabled(session, found, disabled)
+    typer.echo(f"{'Disabled' if disabled else 'Enabled'} {found.name}.")

@@ -43,5 +43,12 @@ def test_a_locked_out_admin_gets_back_in(run, app):
 
     assert is_signed_in(browser)
     assert sign_in(browser, "one", "other unrelated words").status_code == 303
-    assert run("user", "list").stdout.split()[3:] == ["one", "admin", "active"]
+    assert run("user", "list").stdout.split()[5:] == ["one", "admin", "active"]
     assert run("user", "reset", "two").exit_code == 1
+
+    run("user", "role", "one", "physician")
+    assert browser.get("/admin/users").status_code == 403
+    run("user", "disable", browser.get("/api/v1/me").json()["id"])
+    assert not is_signed_in(browser)
+    run("user", "enable", "one")
+    assert sign_in(new_browser(app, "192.0.2.2"), "one", "other unrelated words").status_code == 303

@@ -30,7 +30,6 @@ from isthmus.app.pages import (
     single_sign_on,
     worklist,
 )
-from isthmus.app.pages.headers import SecurityHeaders
 from isthmus.app.pages.rendering import FRONTEND, render_problem
 from isthmus.models.inputs.labs.files import MAX_TABLE_BYTES
 
@@ -40,7 +39,7 @@ MAX_REPORT_FORM_BYTES = 2 * 1024 * 1024
 
 
 def install(app: FastAPI) -> None:
-    """Add the pages, and put the guard and the security headers in front of the whole app."""
+    """Add the pages, and put the guard in front of the whole app."""
     clinical = (worklist, cases, patients, followup, labs, models, own_reads)
     of_models = (admin_models, admin_datasets, admin_training, admin_validation, admin_monitoring)
     of_site = (admin_users, admin_tokens, admin_site, admin_ranges)
@@ -52,4 +51,3 @@ def install(app: FastAPI) -> None:
     app.mount("/static", StaticFiles(directory=FRONTEND / "static"))
     app.state.render_problem = render_problem
     app.add_middleware(Guard)
-    app.add_middleware(SecurityHeaders)
