@@ -33,9 +33,3 @@ def planted_scan(seed=0, **tags):
     """An instance of a study of its own, as a scanner sends it."""
     uids = {key: generate_uid() for key in ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID")}
     return dicom(scan(seed), **PLANTED | uids | tags)
-
-
-def stow(client, content):
-    body = b"--part\r\nContent-Type: application/dicom\r\n\r\n" + content + b"\r\n--part--\r\n"
-    headers = {"Content-Type": 'multipart/related; type="application/dicom"; boundary=part'}
-    return client.post("/dicomweb/studies", content=body, headers=headers)

@@ -1,7 +1,7 @@
 """Read the audit trail, newest first."""
 
 from datetime import UTC, date, datetime, time
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import ColumnElement, CompoundSelect, select
@@ -14,11 +14,9 @@ from isthmus.app.cases.reading import CASE_ID
 from isthmus.app.cases.tables import Case
 from isthmus.app.inbound.tables import Sender
 from isthmus.app.site import Site
+from isthmus.app.worklist.listing import Paging
 
 _WITHOUT_ACCOUNT = {COMMAND: "Command line", SYSTEM: "Isthmus", NOBODY: "Not signed in"}
-
-
-Cursor = Annotated[str | None, Field(pattern="^[0-9]{1,18}$", description="The `next_cursor` of the page before")]
 
 
 class Filters(BaseModel):
@@ -36,9 +34,8 @@ class Filters(BaseModel):
     until: date | None = Field(None, description="The last day, in UTC")
 
 
-class Selection(Filters):
-    cursor: Cursor = None
-    limit: int = Field(50, ge=1, le=200)
+class Selection(Filters, Paging):
+    cursor: str | None = Field(None, pattern="^[0-9]{1,18}$", description="The `next_cursor` of the page before")
 
 
 class EventView(BaseModel):
@@ -73,7 +70,7 @@ def actor_names(session: Session) -> dict[str, str]:
     tokens = session.execute(select(Token.id, Token.name).order_by(Token.name))
     senders = session.execute(select(Sender.id, Sender.title).order_by(Sender.title))
     programs = {each.id: f"{each.name} (token)" for each in tokens}
-    return users | programs | {each.id: f"{each.title} (DICOM)" for each in senders} | _WITHOUT_ACCOUNT
+    return users | programs | {f"sender-{each.id}": f"{each.title} (DICOM)" for each in senders} | _WITHOUT_ACCOUNT
 
 
 def _conditions(filters: Filters) -> list[ColumnElement[bool]]:

@@ -15,9 +15,15 @@ from isthmus.app.wording import label
 UNRECORDED = ("/account/session", "/api/v1/guidelines", "/metrics")
 # The success of these two kinds is recorded by `milestones`.
 SIGN_INS = {"POST /sign-in", "POST /welcome", "GET /sign-in/provider/return"}
-NEW_CASES = {"POST /api/v1/cases", "POST /cases/sample", "POST /dicomweb/studies", "POST /dicomweb/studies/{study_uid}"}
+NEW_CASES = {
+    "POST /api/v1/cases",
+    "POST /api/v1/cases/sample",
+    "POST /cases/sample",
+    "POST /dicomweb/studies",
+    "POST /dicomweb/studies/{study_uid}",
+}
 # A report in a form that is made to be taken elsewhere. Any reply that is a download counts as well.
-_EXPORT = re.compile(r"/api/v1/cases/\{case_id\}/(report\.\w+|fhir|sr|sc|pdf\.dcm)")
+_EXPORT = re.compile(r"/api/v1/cases/\{case_id\}/(\w+\.\w+|fhir|sr)")
 # Other parameters, such as a tile's place or a DICOM UID, are left out.
 _KEPT_PARAMETER = re.compile(r"\w+_id|number|version|task|test")
 _OWN_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)

@@ -16,7 +16,8 @@ from tests.support.datasets import stored_dataset
 from tests.support.findings import finish_next
 from tests.support.patients import BEN, add_nodule, change, header, link, refile, search, upload
 from tests.support.servers import free_port
-from tests.support.traces import PLANTED, files_with_planted, planted_scan, stow, tables_with
+from tests.support.studies import stow
+from tests.support.traces import PLANTED, files_with_planted, planted_scan, tables_with
 
 ADMIN = "/api/v1/admin"
 CONFIRMED = {"confirm": PLANTED["PatientID"]}
