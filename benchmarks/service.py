@@ -47,7 +47,9 @@ def upload_to_result(server: Server) -> Callable[[], object]:
     def send() -> None:
         connection = http.client.HTTPConnection(form.url.host, form.url.port)
         connection.request("POST", f"{CASES}?wait=120", body, headers)
-        assert json.load(connection.getresponse())["results"][0]["model"]
+        reply = connection.getresponse()
+        assert reply.status == 201, reply.status
+        assert json.load(reply)["results"][0]["model"]
         connection.close()
 
     return send

@@ -14,10 +14,10 @@ from sqlalchemy import select
 
 from isthmus.app import schema
 from isthmus.app.backups.files import SET_ASIDE
-from isthmus.app.inventory import missing_files, stray_files
 from isthmus.app.database import now
 from isthmus.app.health import MIN_FREE_BYTES
 from isthmus.app.installation import explaining_database_errors, explaining_file_errors, require_installed
+from isthmus.app.inventory import missing_files, stray_files
 from isthmus.app.jobs.tables import LANES, Worker
 from isthmus.app.problems import SetupError
 from isthmus.app.registry.tables import ModelVersion
@@ -126,8 +126,8 @@ def _models(site: Site) -> Verdict:
 def _workers(site: Site) -> Verdict:
     with site.database.read() as session:
         lanes = Counter(session.scalars(select(Worker.lane).where(Worker.lease_until > now())))
-    # The server starts its own slow worker only when there is a slow job.
-    if idle := [lane for lane in (LANES if site.settings.broker_url else ["quick"]) if not lanes[lane]]:
+    # The server starts its other workers only when there is work for them. A site need not train.
+    if idle := [lane for lane in ((*LANES, "chores") if site.settings.broker_url else ["quick"]) if not lanes[lane]]:
         return "warning", f"No worker is running for these lanes: {', '.join(idle)}."
     return "ok", f"Running: {', '.join(f'{count} {lane}' for lane, count in sorted(lanes.items()))}."
 

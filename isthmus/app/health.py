@@ -16,6 +16,9 @@ MIN_FREE_BYTES = 32 * 2**20
 
 def obstacle(service: Service) -> str | None:
     """What stands in the way, in words that anyone may read."""
+    # First, since a full disk also keeps workers from renewing their leases.
+    if shutil.disk_usage(service.storage.root).free < MIN_FREE_BYTES:
+        return "The disk is full."
     try:
         with service.database.read() as session:
             worker = session.scalar(select(Worker.name).where(Worker.lane == "quick", Worker.lease_until > now()))
@@ -28,6 +31,4 @@ def obstacle(service: Service) -> str | None:
         return "The broker cannot be reached."
     if not worker:
         return "No worker is ready."
-    if shutil.disk_usage(service.storage.root).free < MIN_FREE_BYTES:
-        return "The disk is full."
     return None

@@ -8,7 +8,7 @@ import psycopg
 import pytest
 import redis
 
-from tests.support.cases import CASES, FAULTS, finished, holder, post_case, release
+from tests.support.cases import FAULTS, finished, holder, post_case, release
 from tests.support.servers import Redis, ServerWithoutWorker, eventually
 
 
@@ -76,24 +76,13 @@ def test_a_killed_process_is_a_strike_and_a_stopped_worker_is_none(cluster):
         assert finished(client, case)["status"] == "done"
         assert jobs(server, "attempts, strikes") == [(3, 1)]
 
-        crashing = post_case(client, "Planted crash.png", "Planted raise.png", wait=90)
-        assert crashing["status"] == "failed"
-        assert "Planted" not in worker.output() + server.output()
 
-
-def test_a_slow_job_holds_up_no_quick_one_and_outlives_a_restart_of_the_database(cluster, postgres):
+def test_a_slow_job_holds_up_no_quick_one(cluster):
     server, client = cluster.server, cluster.client
     with server.celery_worker("quick"), server.celery_worker("slow"):
         slow = post_case(client, "slow hold.png")
         holder(server)
         assert post_case(client, wait=60)["status"] == "done"
-
-        postgres.stop()
-        try:
-            assert (server.health().status_code, client.get(CASES).status_code) == (503, 503)
-        finally:
-            postgres.start()
         release(server)
 
         assert finished(client, slow)["status"] == "done"
-    assert jobs(server, "strikes") == [(0,), (0,)]

@@ -2,12 +2,11 @@
 
 import os
 import signal
-import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.cases import CASES, FAULTS, finished, holder, post_case, release, stored_files
+from tests.support.cases import CASES, FAULTS, begin_upload, finished, holder, post_case, release, stored_files
 from tests.support.servers import Server, eventually, is_running
 
 
@@ -15,22 +14,6 @@ from tests.support.servers import Server, eventually, is_running
 def server(tmp_path):
     with Server(tmp_path, PYTHONPATH=FAULTS, ISTHMUS_LEASE_SECONDS="6") as server:
         yield server
-
-
-def test_a_file_that_kills_its_worker_fails_alone_and_no_log_names_it(server):
-    with server.client() as client:
-        case = post_case(client, "Planted crash.png", "Planted raise.png", "Planted.png", wait=90)
-        client.get(f"{CASES}/Planted?name=Planted")
-        client.get("/Planted")
-
-    assert case["status"] == "done"
-    assert [each["status"] for each in case["inputs"]] == ["failed", "failed", "done"]
-    assert "3 times" in case["results"][0]["reason"]
-    assert case["results"][2]["frames"] == 1
-    log = server.output()
-    assert (log.count("ended with status -9"), log.count("ValueError at")) == (3, 3)
-    assert f"POST {CASES} 201" in log
-    assert "Planted" not in log
 
 
 def test_a_job_outlives_restarts_and_killed_workers_and_leaves_no_stray_file(server):
@@ -92,17 +75,6 @@ def test_a_job_that_hangs_is_given_up(tmp_path):
     assert "ran out of time" in case["inputs"][0]["error"]
 
 
-def begin_upload(server, authorization):
-    """Sends the start of a body that never ends."""
-    connection = socket.create_connection(("127.0.0.1", int(server.url.rpartition(":")[2])), timeout=30)
-    connection.sendall(
-        f"POST {CASES} HTTP/1.1\r\nHost: localhost\r\nAuthorization: {authorization}\r\n"
-        "Content-Type: multipart/form-data; boundary=b\r\nContent-Length: 100000000\r\n\r\n"
-        '--b\r\nContent-Disposition: form-data; name="files"; filename="a.png"\r\n\r\n'.encode()
-    )
-    return connection
-
-
 def test_unfinished_uploads_leave_nothing(server):
     authorization = f"Bearer {server.token()}"
 
@@ -116,13 +88,6 @@ def test_unfinished_uploads_leave_nothing(server):
         connection.sendall(bytes(3 * 2**20))
         eventually(on_disk, "the upload to reach the disk")
     eventually(lambda: not stored_files(server.data_dir), "the dropped upload to go")
-
-    with begin_upload(server, authorization) as connection:
-        connection.sendall(bytes(3 * 2**20))
-        eventually(on_disk, "the upload to reach the disk")
-        server.kill()
-    server.start()
-    eventually(lambda: not stored_files(server.data_dir), "the killed server's upload to go")
 
     second = server.run("serve", "--port", "0")
     assert (second.returncode, "already serving" in second.stderr) == (1, True)

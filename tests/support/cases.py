@@ -1,5 +1,6 @@
 """Ways to make and watch cases."""
 
+import socket
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -38,6 +39,17 @@ def store_case(service, *names, key=None):
             upload.begin_file(name)
             upload.write(picture())
         return create_case(service, PHYSICIAN, upload, idempotency_key=key)
+
+
+def begin_upload(server, authorization):
+    """Sends the start of a body that never ends."""
+    connection = socket.create_connection(("127.0.0.1", int(server.url.rpartition(":")[2])), timeout=30)
+    connection.sendall(
+        f"POST {CASES} HTTP/1.1\r\nHost: localhost\r\nAuthorization: {authorization}\r\n"
+        "Content-Type: multipart/form-data; boundary=b\r\nContent-Length: 100000000\r\n\r\n"
+        '--b\r\nContent-Disposition: form-data; name="files"; filename="a.png"\r\n\r\n'.encode()
+    )
+    return connection
 
 
 def holder(server, attempt=1):

@@ -16,9 +16,9 @@ from isthmus.app import schema
 from isthmus.app.audit.events import COMMAND, Event, append
 from isthmus.app.backups import files, rows
 from isthmus.app.backups.archive import TABLES, Header, Reader, too_new
-from isthmus.app.inventory import missing_files, stray_files
 from isthmus.app.database import Database, now
 from isthmus.app.installation import explaining_database_errors, explaining_file_errors
+from isthmus.app.inventory import missing_files, stray_files
 from isthmus.app.problems import SetupError
 from isthmus.app.site import Site
 from isthmus.app.storage import Storage, flush, lock, remove

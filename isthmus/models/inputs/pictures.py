@@ -12,6 +12,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 from isthmus.models.inputs import limits
 from isthmus.models.inputs.formats import Format, failing_as_damaged
 from isthmus.models.inputs.pixels import ChooseFrames, Decoded, to_eight_bits
+from isthmus.models.inputs.tiff import check_page_count
 
 # Pillow warns past this and refuses at twice it, which also bounds a JPEG inside a DICOM file with false tags.
 Image.MAX_IMAGE_PIXELS = limits.MAX_PIXELS
@@ -23,6 +24,8 @@ _DEEP_MODES = ("I", "F")
 
 def decode_picture(path: Path, file_format: Format, choose: ChooseFrames = limits.choose_frames) -> Decoded:
     with failing_as_damaged(f"{file_format} picture"):
+        if file_format == "TIFF":
+            check_page_count(path)
         try:
             with Image.open(path, formats=[file_format]) as image:
                 count = _count_frames(image, file_format)

@@ -14,6 +14,7 @@ from isthmus.models.inputs import limits
 from isthmus.models.inputs.formats import failing_as_damaged
 from isthmus.models.inputs.slide.values import Progress, Size, fitted, plausible_pixel_size, resampled
 from isthmus.models.inputs.source import Patient, UnreadableError
+from isthmus.models.inputs.tiff import check_page_count
 
 OVERVIEW_SIDE_PX = 2560
 _BLOCK_SIDE_PX = 2048  # The most of a level that is in memory at once.
@@ -23,6 +24,7 @@ _MOST_REDUCTION_FOR_A_VIEWER = 4.1
 
 def is_whole_slide(tiff: Path) -> bool:
     """From the headers. OpenSlide opens any tiled TIFF, but an ordinary picture or loop may be tiled too."""
+    check_page_count(tiff)
     vendor = openslide.OpenSlide.detect_format(tiff)
     if vendor != "generic-tiff":
         return vendor is not None
