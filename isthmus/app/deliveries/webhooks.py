@@ -49,11 +49,11 @@ def _call(webhook: Webhook, secret: str, event_id: uuid.UUID, event: dict) -> No
 
 
 async def _post(url: str, headers: dict[str, str], body: str) -> int:
-    """Asynchronous only for the sake of one deadline: httpx's own start again with every byte that arrives."""
-    import httpx
+    """Asynchronous only for the sake of one deadline: the client's own start again with every byte that arrives."""
+    import httpx2
 
     # No proxy of the environment is used, and the machine's certificates are, since a hospital has its own.
-    client = httpx.AsyncClient(
+    client = httpx2.AsyncClient(
         verify=ssl.create_default_context(), trust_env=False, follow_redirects=False, timeout=None
     )
     try:
@@ -65,9 +65,9 @@ async def _post(url: str, headers: dict[str, str], body: str) -> int:
             return reply.status_code
     except TimeoutError:
         raise TryAgain(f"It gave no answer within {TIMEOUT_SECONDS:g} seconds.") from None
-    except httpx.ConnectError as error:
+    except httpx2.ConnectError as error:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             raise TryAgain("Its TLS certificate is not trusted here, has expired or names another host.") from None
         raise TryAgain("No connection could be made. Check the address, and that the receiver is running.") from None
-    except httpx.HTTPError:
+    except httpx2.HTTPError:
         raise TryAgain("The connection broke, or the answer was not HTTP.") from None

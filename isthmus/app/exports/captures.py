@@ -12,7 +12,6 @@ from pydicom import Dataset
 
 from isthmus.app.exports.series import Series
 from isthmus.app.exports.study import Study
-from isthmus.app.reports.coded import Finding
 from isthmus.app.reports.views import RESEARCH_USE, KeyImage, Report
 
 _WIDTH, _MOST_HEIGHT, _MARGIN, _LINE_HEIGHT = 1024, 1024, 16, 28
@@ -62,23 +61,10 @@ def _outlined(image: KeyImage, path: Path) -> Image.Image:
 def _lines(report: Report, image: KeyImage) -> Iterator[tuple[str, str]]:
     yield image.caption, _WORDS
     for finding in (each for each in report.coded.findings if each.key == image.finding):
-        if facts := _facts(finding):
-            yield facts, _WORDS
+        yield finding.summary, _WORDS
         yield from ((risk.in_words(), _WORDS) for risk in finding.risks)
-    for line in (*report.warnings, f"{report.standing}. {RESEARCH_USE} The report has the evidence."):
+    for line in (*report.warnings, f"The report has the evidence. {report.standing}. {RESEARCH_USE}"):
         yield line, _WARNING
-
-
-def _facts(finding: Finding) -> str:
-    if not finding.key.startswith("nodule"):
-        return ""
-    place = ", ".join(each.meaning for each in (finding.site, finding.level) if each)
-    sizes = [f"{each.name.meaning.lower()} {each.value:g} mm" for each in finding.quantities if each.unit == "mm"][:3]
-    unconfirmed = any(
-        each.name.value == "size_confirmed" and each.value.meaning == "No" for each in finding.evaluations
-    )
-    levels = [f"ACR TI-RADS {each.value.meaning}" for each in finding.evaluations if each.name.value == "acr_category"]
-    return "; ".join(filter(None, [place, ", ".join(sizes) + " (not confirmed)" * unconfirmed, *levels])) + "."
 
 
 @cache

@@ -173,7 +173,10 @@ class _Bundle:
             focus=[{"identifier": {"system": "urn:ietf:rfc:3986", "value": finding.track.urn}}],
             component=[
                 level,
-                *({"code": _concept(q.name), "valueQuantity": _quantity(q.value, q.unit)} for q in finding.quantities),
+                *(
+                    {"code": _concept(q.name), "valueQuantity": _quantity(q.value, q.unit)}
+                    for q in (*finding.quantities, *finding.key_extent)
+                ),
                 *({"code": _concept(e.name), "valueCodeableConcept": _concept(e.value)} for e in finding.evaluations),
             ],
         )

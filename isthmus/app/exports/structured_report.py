@@ -12,7 +12,7 @@ from pydicom.uid import ComprehensiveSRStorage
 
 from isthmus.app.exports.series import SOFTWARE_VERSION, Series, item
 from isthmus.app.exports.study import Study, derived_uid, typed_name
-from isthmus.app.reports.coded import Code, Finding, Outline, Risk, derived_id, own_code
+from isthmus.app.reports.coded import Code, Finding, Outline, Quantity, Risk, derived_id, own_code
 from isthmus.app.reports.text import addendum_lines, evidence_lines, section_lines
 from isthmus.app.reports.views import RESEARCH_USE, Report
 from isthmus.models.inputs.dicom import MANUFACTURER
@@ -99,28 +99,26 @@ def _nothing_found(report: Report) -> Finding:
 
 
 def _groups(finding: Finding, study: Study) -> Iterator[Group]:
-    """TID 1410 for each outline on a DICOM image, or else one TID 1501. Only the first holds the numbers."""
-    regions = [_region(each, study.images[each.input_id]) for each in finding.outlines if each.input_id in study.images]
-    first = _group(
+    """TID 1410 for each outline on a DICOM image, or else one TID 1501. The first speaks of the whole finding."""
+    outlines = [each for each in finding.outlines if each.input_id in study.images]
+    quantities = [*finding.quantities, *(outlines[0].quantities if outlines else finding.key_extent)]
+    group = _group(
         finding,
-        regions[0] if regions else None,
-        measurements=[
-            *(_number(each.name, each.value, each.unit) for each in finding.quantities),
-            *(measurement for risk in finding.risks for measurement in _probabilities(risk)),
-        ],
+        _region(outlines[0], study) if outlines else None,
+        measurements=[*_numbers(quantities), *(each for risk in finding.risks for each in _probabilities(risk))],
         qualitative_evaluations=[
             *(sr.QualitativeEvaluation(concept(each.name), concept(each.value)) for each in finding.evaluations),
             *(_zone(risk) for risk in finding.risks if risk.zone),
         ],
     )
     for line in (*(f"{risk.task.meaning}. {risk.in_words()}" for risk in finding.risks), *finding.remarks):
-        first[0].ContentSequence.append(_text(codes.DCM.Comment, line))
-    yield first
-    yield from (_group(finding, region) for region in regions[1:])
+        group[0].ContentSequence.append(_text(codes.DCM.Comment, line))
+    yield group
+    yield from (_group(finding, _region(each, study), measurements=_numbers(each.quantities)) for each in outlines[1:])
 
 
 def _group(finding: Finding, region: sr.ImageRegion | None, **contents: list) -> Group:
-    level = finding.level and concept(finding.level)
+    level = concept(finding.level) if finding.level else None
     common: dict = {
         "tracking_identifier": sr.TrackingIdentifier(f"2.25.{finding.track.int}", finding.title),
         "finding_type": concept(finding.kind),
@@ -132,8 +130,9 @@ def _group(finding: Finding, region: sr.ImageRegion | None, **contents: list) ->
     return sr.MeasurementsAndQualitativeEvaluations(**common)
 
 
-def _region(outline: Outline, image: Dataset) -> sr.ImageRegion:
+def _region(outline: Outline, study: Study) -> sr.ImageRegion:
     """DICOM counts frames from 1, and puts a pixel's centre half a unit from its corner (PS3.3 C.18.6.1)."""
+    image = study.images[outline.input_id]
     frames = [outline.frame + 1] if image.NumberOfFrames > 1 else None
     source = sr.SourceImageForRegion(image.SOPClassUID, image.SOPInstanceUID, frames)
     return sr.ImageRegion("POLYLINE", np.array([*outline.points, outline.points[0]]) + 0.5, source)
@@ -142,6 +141,10 @@ def _region(outline: Outline, image: Dataset) -> sr.ImageRegion:
 def _number(name: Code, value: float, unit: str, model: str | None = None) -> sr.Measurement:
     algorithm = sr.AlgorithmIdentification(MANUFACTURER, model) if model else None
     return sr.Measurement(concept(name), value, sr.CodedConcept(unit, "UCUM", _UNITS[unit]), algorithm_id=algorithm)
+
+
+def _numbers(quantities: list[Quantity]) -> list[sr.Measurement]:
+    return [_number(each.name, each.value, each.unit) for each in quantities]
 
 
 def _probabilities(risk: Risk) -> Iterator[sr.Measurement]:

@@ -51,6 +51,7 @@ class Outline(Frozen):
     input_id: int
     frame: int = Field(description="From 0")
     points: list[tuple[int, int]] = Field(description="x, y of pixels, from 0")
+    quantities: list[Quantity] = Field(description="Its extent, if the picture has a scale")
 
 
 class Risk(Frozen):
@@ -70,7 +71,7 @@ class Risk(Frozen):
         return {name: min(max(round(100 * p, 3), 0.001), 99.999) for name, p in self.probabilities.items()}
 
     def in_words(self) -> str:
-        shares = ", ".join(f"{name} {percent(p)}" for name, p in self.probabilities.items())
+        shares = ", ".join(f"of “{name}” {percent(p)}" for name, p in self.probabilities.items())
         cohort = f"the training cohort's prevalence of {percent(self.cohort_prevalence)}"
         if self.prevalence:
             at = f"at this site's prevalence of {exact_percent(self.prevalence)}"
@@ -78,7 +79,7 @@ class Risk(Frozen):
         else:
             at = f"at {cohort}" if self.cohort_prevalence else "in the training cohort's mix"
         zone = f", {self.zone} zone" * bool(self.zone)
-        return f"Model {self.model}{', SIMULATED' * self.simulated}: {shares} {at}{zone}."
+        return f"Model {self.model}{', SIMULATED' * self.simulated}: probability {shares} {at}{zone}."
 
 
 class Finding(Frozen):
@@ -91,11 +92,16 @@ class Finding(Frozen):
     category: Literal["imaging", "laboratory"] = "imaging"
     site: Code = THYROID
     level: Code | None = None
+    summary: str = ""
     remarks: list[str] = Field([], description="On the model's opinion")
     outlines: list[Outline] = Field([], description="The key view's first")
     quantities: list[Quantity] = Field([])
     evaluations: list[Evaluation] = Field([])
     risks: list[Risk] = Field([])
+
+    @property
+    def key_extent(self) -> list[Quantity]:
+        return self.outlines[0].quantities if self.outlines else []
 
 
 class LabResult(Frozen):

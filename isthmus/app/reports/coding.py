@@ -23,10 +23,12 @@ from isthmus.app.reports.coded import (
     own_code,
     snomed,
 )
+from isthmus.app.reports.drafting import size_of
 from isthmus.app.reports.opinions import name_of
 from isthmus.app.wording import label, task_title
 from isthmus.models.guidelines import wording
 from isthmus.models.guidelines.descriptors import GROUPS
+from isthmus.models.guidelines.sizes import rounded_mm
 from isthmus.models.inputs.identity import Identity, contradiction, key_of
 from isthmus.models.inputs.labs.catalogue import TESTS
 from isthmus.models.modalities.labs import LabsResult
@@ -41,6 +43,7 @@ _SITES = {
 }
 _DIAMETERS = snomed("410668003", "Length"), snomed("103355008", "Width"), snomed("131197000", "Depth")
 _LARGEST, _VOLUME = snomed("103339001", "Long axis"), snomed("118565006", "Volume")
+_EXTENTS = own_code("box_width", "Width in the picture"), own_code("box_height", "Height in the picture")
 _YES, _NO = snomed("373066001", "Yes"), snomed("373067005", "No")
 _IN_EVERY_OPINION = {"model", "simulated", "prevalence", "cohort_prevalence", "zone"}
 # Those for the catalogue's standard units: FT4 and FT3 have other codes by mass.
@@ -89,6 +92,7 @@ def _evaluation(name: str, title: str, value: str, meaning: str) -> Evaluation:
 
 def _nodule(case_id: str, nodule: NoduleView, history: History | None) -> Finding:
     first = history and history.nodule(nodule.number).appearances[0]
+    acr = nodule.guidelines.acr
     views = sorted(nodule.views, key=lambda view: view.plane != "transverse")
     return Finding(
         key=f"nodule-{nodule.number}",
@@ -97,6 +101,8 @@ def _nodule(case_id: str, nodule: NoduleView, history: History | None) -> Findin
         kind=NODULE,
         site=_SITES.get(nodule.side or "", THYROID),
         level=own_code(nodule.level, f"{nodule.level} third") if nodule.level and nodule.side != "isthmus" else None,
+        summary=f"Place: {nodule.place or 'not entered'}. Size: {size_of(nodule)}."
+        + f" {acr.system}: {acr.category}." * bool(acr.category),
         remarks=list(filter(None, [nodule.opinion_note, nodule.disagreement])),
         outlines=[outline for view in views for outline in _outline(view)],
         quantities=list(_quantities(nodule)),
@@ -137,7 +143,9 @@ def _categories(nodule: NoduleView) -> Iterator[Evaluation]:
 
 def _outline(view: ViewOfNodule) -> Iterator[Outline]:
     if view.picture and len(view.picture.outline) > 2:
-        yield Outline(input_id=view.input_id, frame=view.picture.frame, points=view.picture.outline)
+        sizes = zip(_EXTENTS, view.picture.size_mm or (), strict=False)
+        extent = [Quantity(name=name, value=rounded_mm(mm), unit="mm") for name, mm in sizes]
+        yield Outline(input_id=view.input_id, frame=view.picture.frame, points=view.picture.outline, quantities=extent)
 
 
 def loose_key(view: ViewOfNodule) -> str:
@@ -145,17 +153,12 @@ def loose_key(view: ViewOfNodule) -> str:
 
 
 def _loose(case_id: str, view: ViewOfNodule) -> Finding:
-    box_mm = view.picture.size_mm if view.picture and view.picture.size_mm else ()
-    names = own_code("box_width", "Width in the picture"), own_code("box_height", "Height in the picture")
     return Finding(
         key=loose_key(view),
         title=name_of(view),
         track=derived_id(case_id, loose_key(view)),
         kind=own_code("model_finding", "Finding of the model, assigned to no nodule"),
         outlines=list(_outline(view)),
-        quantities=[
-            Quantity(name=name, value=round(mm, 2), unit="mm") for name, mm in zip(names, box_mm, strict=False)
-        ],
         risks=_nodule_risks(view.opinion),
     )
 

@@ -14,7 +14,7 @@ from isthmus.models.guidelines.acr import AcrAssessment
 from isthmus.models.guidelines.assessment import Assessment
 from isthmus.models.guidelines.descriptors import GROUPS, Descriptors
 from isthmus.models.guidelines.plan import Plan
-from isthmus.models.guidelines.sizes import Diameters
+from isthmus.models.guidelines.sizes import Diameters, rounded_mm
 from isthmus.models.inputs.labs.catalogue import FINDINGS, TESTS
 from isthmus.models.inputs.source import ULTRASOUND
 from isthmus.models.modalities.labs import LabsResult
@@ -45,8 +45,7 @@ def draft_sections(case: CaseView, exam: ExamView, history: History | None) -> l
 
 def _nodule(nodule: NoduleView, plan: Plan) -> Iterator[str]:
     yield f"Place: {nodule.place or 'not entered'}."
-    doubt = "; the largest diameter is not confirmed" if nodule.size.largest_mm and not nodule.confirmed_mm else ""
-    yield f"Size: {_size(nodule.size)}{doubt}."
+    yield f"Size: {size_of(nodule)}."
     yield f"Descriptors: {_descriptors(nodule.descriptors)}."
     yield from (_assessment(each) for each in nodule.guidelines.each() if each.category)
     if nodule.guidelines.acr.advice == "fna" and nodule.number not in plan.fna:
@@ -58,6 +57,15 @@ def _nodule(nodule: NoduleView, plan: Plan) -> Iterator[str]:
     for outcome in nodule.outcomes:
         if not outcome.withdrawn_at:
             yield f"Outcome: {outcome.title}{f', {day_in_words(outcome.taken_on)}' if outcome.taken_on else ''}."
+
+
+def size_of(nodule: NoduleView) -> str:
+    if nodule.size.largest_mm:
+        return _size(nodule.size) + "; the largest diameter is not confirmed" * (not nodule.confirmed_mm)
+    if (view := nodule.key_view) and view.picture and view.picture.size_mm:
+        across, down = map(rounded_mm, view.picture.size_mm)
+        return f"not entered; its box in file {view.file}, in no stated plane, is {across} × {down} mm"
+    return _size(nodule.size)
 
 
 def _size(size: Diameters) -> str:

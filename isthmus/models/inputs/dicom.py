@@ -49,12 +49,15 @@ class _Rationed(io.BufferedReader):
     """pydicom would take a gigabyte of zeros, as a broken copy leaves them, for a hundred million tags."""
 
     reads_left: int
+    _blank_tags = 0  # In a row.
 
     def read(self, size: int | None = -1, /) -> bytes:
+        data = super().read(size)
         self.reads_left -= 1
-        if self.reads_left < 0:
+        self._blank_tags = self._blank_tags + 1 if data == bytes(8) else 0
+        if self.reads_left < 0 or self._blank_tags > 1000:
             raise ValueError("The header has too many tags.")
-        return super().read(size)
+        return data
 
 
 def read_header(path: Path, *, brief: bool = False) -> Dataset:
