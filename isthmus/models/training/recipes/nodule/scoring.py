@@ -16,7 +16,7 @@ def score_nodule_case(case: Case, model: Model) -> Outcome:
     ultrasound = read_case(case)
     judgement = judge(ultrasound, model)
     nodules, measures = judgement.nodules, {}
-    if case.box:
+    if case.box and not case.box_by_model:
         measures["first_box_overlaps"] = float(bool(nodules) and nodules[0].box.iou(case.box) >= FOUND_FROM_IOU)
     if (true := read_mask(case, ultrasound.frames[0].grey.shape)) is not None and true.any():
         drawn = np.zeros_like(true)
