@@ -118,18 +118,22 @@ def _save_whole(write: Callable[[Path], None], path: Path) -> None:
     unfinished.replace(path)
 
 
+def learn_once(name: str, network: nn.Module, learn: Callable[[], nn.Module], run: Run) -> None:
+    """Gives `network` the weights that `learn` comes to. A resumed run takes them from its folder."""
+    finished = run.checkpoints / f"{name}.safetensors"
+    if not finished.exists():
+        weights = {key: tensor.cpu().contiguous() for key, tensor in learn().state_dict().items()}
+        _save_whole(lambda path: save_file(weights, path), finished)
+    network.cpu().load_state_dict(load_file(finished))
+    run.report(name, 1.0, None)
+
+
 def fit(name: str, network: nn.Module, draw: DrawBatch, loss: Loss, plan: Plan, run: Run) -> nn.Module:
     """Train until the plan's steps or the run's time are used up. Gives the network on the CPU, ready to serve.
 
     A checkpoint of the same `name` in the run's folder is taken up where it stopped.
     """
-    finished = run.checkpoints / f"{name}.safetensors"
-    if not finished.exists():
-        trained = _train(name, network, draw, loss, plan, run)
-        weights = {key: tensor.cpu().contiguous() for key, tensor in trained.state_dict().items()}
-        _save_whole(lambda path: save_file(weights, path), finished)
-    network.cpu().load_state_dict(load_file(finished))
-    run.report(name, 1.0, None)
+    learn_once(name, network, partial(_train, name, network, draw, loss, plan, run), run)
     return network.eval()
 
 

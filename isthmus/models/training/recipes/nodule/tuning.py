@@ -23,7 +23,7 @@ from isthmus.models.networks.catalogue import load_network
 from isthmus.models.networks.nodule import CropClassifier, NoduleFinder
 from isthmus.models.tasks.nodule.finding import CLOSE_UP, FINDER
 from isthmus.models.tasks.nodule.preprocessing import NoduleSettings
-from isthmus.models.training.loop import Plan, fit
+from isthmus.models.training.loop import Plan, fit, learn_once
 from isthmus.models.training.recipes.nodule import members
 from isthmus.models.training.recipes.nodule.examples import CLASSES, Example
 from isthmus.models.training.run import Run
@@ -68,14 +68,14 @@ def _crop_features(
 
 @torch.no_grad()
 def _refit_last_layer(
-    name: str, layer: nn.Module, features_of: Features, examples: Sequence[Example], folds: np.ndarray, run: Run
-) -> None:
+    stage: str, layer: nn.Module, features_of: Features, examples: Sequence[Example], folds: np.ndarray, run: Run
+) -> nn.Module:
     """Logistic regression on frozen features.
 
     The parent's own logit may take any weight, a negative one too. The further weights are held near zero, as firmly
     as cross-validation advises, so few cases change little and many change much.
     """
-    rng, rows, stage = np.random.default_rng(run.seed), [], f"{name} head"
+    rng, rows = np.random.default_rng(run.seed), []
     labels = np.array([CLASSES.index(each.label) for each in examples])
     rounds = min(max(VIEWS_FOR_HEADS // len(examples), 1), MOST_VIEWS_OF_A_FRAME)
     order = np.concatenate([rng.permutation(len(examples)) for _ in range(rounds)])
@@ -101,22 +101,18 @@ def _refit_last_layer(
     new = best.coef_[0, 0] * old + best.coef_[0, 1:] / spread
     weight.copy_(torch.from_numpy(new).view_as(weight))
     bias.fill_(best.intercept_[0] - centre @ new)
-    run.report(stage, 1.0, None)
+    return layer
 
 
-class _WithFixedStatistics(nn.Module):
-    """A few hundred frames would only blur what batch norm learnt from thousands."""
+class _AsServed(nn.Module):
+    """Learns without dropout, which the refitted layer would amplify, and with the parent's batch statistics."""
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
 
     def train(self, mode: bool = True) -> Self:
-        super().train(mode)
-        for layer in self.modules():
-            if isinstance(layer, nn.BatchNorm2d):
-                layer.training = False
-        return self
+        return super().train(False)
 
     def forward(self, crops: Tensor) -> Tensor:
         return self.network(crops)
@@ -131,7 +127,7 @@ def _tune_close_up(
     plan = Plan(steps=max(tuning.epochs * len(examples) // BATCH, 1), optimiser=optimiser)
     pick, view = partial(members.pick_from, [examples], [1.0]), partial(members.crop_view, settings)
     draw = partial(members.draw_batch, pick, view, BATCH, members.SETTLED)
-    fit(CLOSE_UP, _WithFixedStatistics(close_up), draw, partial(members.crop_loss, members.SETTLED), plan, run)
+    fit(CLOSE_UP, _AsServed(close_up), draw, partial(members.crop_loss, members.SETTLED), plan, run)
 
 
 def tune(
@@ -148,7 +144,10 @@ def tune(
         (FINDER, finder.malignant[-1], partial(_finder_features, finder, settings)),
         (CLOSE_UP, close_up.head[-1], partial(_crop_features, close_up, settings)),
     ):
-        _refit_last_layer(name, layer, features_of, examples, np.array(folds), run.share(HEAD_SHARE_OF_TIME))
+        stage, share = f"{name}-head", run.share(HEAD_SHARE_OF_TIME)
+        learn_once(
+            stage, layer, partial(_refit_last_layer, stage, layer, features_of, examples, np.array(folds), share), run
+        )
     if tuning.epochs:
         _tune_close_up(close_up, examples, settings, tuning, run)
     return finder, close_up
