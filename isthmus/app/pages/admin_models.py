@@ -12,7 +12,7 @@ from isthmus.app.pages.rendering import render, see
 from isthmus.app.problems import Problem
 from isthmus.app.registry import previews, promotion, versions
 from isthmus.app.service import CurrentService, Service
-from isthmus.app.validation.reading import list_validations, shown_validations
+from isthmus.app.validation.reading import list_validations, local_validations
 from isthmus.app.validation.starting import running_validations
 
 router = APIRouter(prefix="/admin/models")
@@ -21,7 +21,7 @@ router = APIRouter(prefix="/admin/models")
 @router.get("")
 def versions_page(request: Request, service: CurrentService) -> Response:
     rows = versions.list_versions(service)
-    values = {"versions": rows, "offered": versions.offered_versions(service), "local": shown_validations(service)}
+    values = {"versions": rows, "offered": versions.offered_versions(service), "local": local_validations(service)}
     return render(request, "registry/versions.html", **values)
 
 

@@ -7,6 +7,7 @@ from isthmus.app.chores.views import ChoreView
 from isthmus.app.problems import Problem
 from isthmus.app.registry import versions
 from isthmus.app.site import Site
+from isthmus.app.validation.local_evidence import own_evidence
 from isthmus.app.validation.reading import compare_versions, list_validations
 from isthmus.app.validation.starting import running_validations
 from isthmus.app.wording import p_value
@@ -34,9 +35,8 @@ class Assessment(BaseModel):
 
 def _evidence_aucs(site: Site, version: str) -> list[Estimate]:
     """Of the validations and cohorts that are large enough to count."""
-    cohorts = versions.stored_bundle(site, version).evidence.cohorts
     validated = [each.auc for each in list_validations(site, version) if each.counts_as_evidence]
-    return validated + [each.auc for each in cohorts if each.rarest_class_cases >= FEWEST_PER_CLASS]
+    return validated + [each.auc for each in own_evidence(versions.stored_bundle(site, version))]
 
 
 def _worse(site: Site, version: str, active: str, comparisons: list[Comparison]) -> list[str]:

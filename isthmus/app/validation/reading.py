@@ -8,11 +8,10 @@ from isthmus.app.problems import Problem
 from isthmus.app.registry.prevalence import read_prevalence
 from isthmus.app.registry.versions import get_version, list_versions, stored_bundle
 from isthmus.app.site import Site
-from isthmus.app.validation.local_evidence import shown_validation_id
+from isthmus.app.validation.local_evidence import cohort_of, shown_validation
 from isthmus.app.validation.tables import Validation
 from isthmus.app.validation.views import ValidationSummary, ValidationView
 from isthmus.models.evidence.decision import decision_curve
-from isthmus.models.evidence.summary import CohortEvidence
 from isthmus.models.validation.comparison import Comparison, Scored, compare
 from isthmus.models.validation.scores import Score, scores_by_cohort
 
@@ -33,11 +32,12 @@ def list_validations(site: Site, version: str | None = None) -> list[ValidationS
         return [ValidationSummary.model_validate(row) for row in session.scalars(query)]
 
 
-def shown_validations(site: Site) -> dict[str, ValidationSummary | None]:
-    """By version: the one that physicians see."""
+def local_validations(site: Site) -> dict[str, ValidationSummary]:
+    """By version: the one that physicians see as this hospital's."""
+    bundles = {row.version: stored_bundle(site, row.version) for row in list_versions(site)}
     with site.database.read() as session:
-        ids = {row.version: shown_validation_id(session, row.version) for row in list_versions(site)}
-    return {version: get_summary(site, each) if each else None for version, each in ids.items()}
+        shown = {version: shown_validation(session, bundle) for version, bundle in bundles.items()}
+    return {version: get_summary(site, each.id) for version, each in shown.items() if each and each.local}
 
 
 def get_summary(site: Site, validation_id: int) -> ValidationSummary:
@@ -48,15 +48,15 @@ def get_summary(site: Site, validation_id: int) -> ValidationSummary:
 def get_validation(site: Site, validation_id: int) -> ValidationView:
     with site.database.read() as session:
         row = require_validation(session, validation_id)
-        cohort, manifest = CohortEvidence.model_validate(row.cohort), stored_bundle(site, row.version).manifest
-        curve = None
+        cohort, bundle = cohort_of(row.cohort, row.local), stored_bundle(site, row.version)
+        manifest, shown, curve = bundle.manifest, shown_validation(session, bundle), None
         if (positive := manifest.positive_class) and (trained_at := manifest.cohort_prevalence):
             prevalence = read_prevalence(session).get(manifest.task, trained_at)
             curve = decision_curve(cohort.classes[positive].roc, cohort_prevalence=trained_at, prevalence=prevalence)
         return ValidationView(
             **dict(ValidationSummary.model_validate(row)),
-            shown_to_physicians=shown_validation_id(session, row.version) == row.id,
-            cohort=cohort.model_copy(update={"role": "this_hospital"}) if row.local else cohort,
+            shown_to_physicians=shown is not None and shown.id == row.id,
+            cohort=cohort,
             findings=row.findings,
             decision_curve=curve,
         )

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from sqlalchemy import select, update
 
 from isthmus.app.database import now
-from isthmus.app.registry.versions import locked_versions, note
+from isthmus.app.problems import Problem
+from isthmus.app.registry.versions import get_version, locked_versions, note, stored_bundle
 from isthmus.app.site import Site
+from isthmus.app.validation.local_evidence import own_evidence, shown_validation
 from isthmus.app.validation.reading import require_validation
 from isthmus.app.validation.tables import Validation
 from isthmus.models.bundle import Manifest
@@ -67,3 +69,6 @@ def delete_validation(site: Site, validation_id: int, by: str) -> None:
         row = require_validation(session, validation_id)
         note(session, row.version, "validation_deleted", by, _in_words(row))
         session.delete(row)
+        bundle, has_served = stored_bundle(site, row.version), get_version(site, row.version).activated_at
+        if has_served and not (own_evidence(bundle) or shown_validation(session, bundle)):
+            raise Problem(409, f"This is the only evidence behind the results of {row.version}, so it stays.")

@@ -19,13 +19,13 @@ from isthmus.models.tasks.fusion import FUSION_TASK
 from isthmus.models.tasks.histology.survey import HISTOLOGY_TASK
 from isthmus.models.tasks.mri_malignancy import MRI_TASK
 from isthmus.models.training.dataset import Case, Dataset, DatasetError, Split
+from isthmus.models.training.parents import known_lines
 from isthmus.models.training.recipes.classifiers.scoring import score_classified_case
 from isthmus.models.training.recipes.clinical.scoring import score_clinical_case
 from isthmus.models.training.recipes.mri_cnn.cases import score_mri_case
 from isthmus.models.training.recipes.nodule.scoring import score_nodule_case
 from isthmus.models.training.recipes.resnet_rf_ds.cases import score_slide_case
 from isthmus.models.training.run import Report, report_nothing
-from isthmus.models.training.splits import patient_groups
 from isthmus.models.validation import scores
 from isthmus.models.validation.scores import Score
 
@@ -97,9 +97,7 @@ def cases_of_classes(cases: Sequence[Case], manifest: Manifest) -> list[Case]:
 
 def unseen_cases(bundle: Bundle, dataset: Dataset, cases: Sequence[Case]) -> list[Case]:
     """Those of `cases` that did not shape the model, and whose patient has no case in `dataset` that did."""
-    seen = bundle.seen()
-    known = (group for group in patient_groups(dataset.cases) if any(case.fingerprint in seen for case in group))
-    lines = {case.line for group in known for case in group}
+    lines = known_lines(dataset, bundle)
     unseen = [case for case in cases if case.line not in lines]
     left_out = len(cases) - len(unseen)
     without = f" once the {left_out} that trained or calibrated this model are left out" if left_out else ""

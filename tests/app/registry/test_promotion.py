@@ -1,12 +1,16 @@
 import json
 
 import numpy as np
+import pytest
 from safetensors.numpy import load_file, save_file
 from sqlalchemy import delete
 
 from isthmus.app.cases.tables import Case
 from isthmus.app.own_reads.hiding import set_own_read_first
+from isthmus.app.problems import Problem
 from isthmus.app.registry import promotion, versions
+from isthmus.app.validation.reading import list_validations
+from isthmus.app.validation.recording import delete_validation, set_local
 from isthmus.app.validation.starting import start_validation
 from isthmus.models.bundle import SHIPPED_FOLDER, Bundle
 from isthmus.models.evidence.summary import Estimate, Evidence
@@ -72,6 +76,15 @@ def test_activation_needs_ten_held_out_cases_of_each_class(idle_service, tmp_pat
         assert "under way" in promotion.assess(site, "few").obstacles[0]
         run_chores(site)
         assert promotion.assess(site, "few").obstacles == [promotion.TOO_FEW_CASES] * (not fit)
+
+    # With no evidence of its own, it shows even a validation from elsewhere, which then cannot be deleted.
+    versions.activate(site, "few")
+    only = list_validations(site, "few")[0].id
+    set_local(site, only, False)
+    first = versions.bundle_of(site, "few").evidence.cohorts[0]
+    assert (first.name, first.role) == ("ten each", "other_hospital")
+    with pytest.raises(Problem, match="only evidence"):
+        delete_validation(site, only, "admin")
 
 
 def test_without_common_cases_intervals_that_lie_apart_still_need_a_reason(site, tmp_path):
