@@ -57,9 +57,12 @@ class Series:
         }
 
     def finish(self, made: Dataset) -> Dataset:
+        """Every time in it is the signature's, so that a signed report always gives the same bytes."""
         made.update(self.study.tags)
         made.ContentDate = made.InstanceCreationDate = f"{self.moment:%Y%m%d}"
         made.ContentTime = made.InstanceCreationTime = f"{self.moment:%H%M%S}"
+        for each in made.get("ContributingEquipmentSequence", ()):
+            each.ContributionDateTime = f"{self.moment:%Y%m%d%H%M%S%z}"
         return made
 
     def finish_document(self, made: Dataset) -> Dataset:

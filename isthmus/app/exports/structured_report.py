@@ -8,7 +8,7 @@ from highdicom.coding_schemes import CodingSchemeIdentificationItem
 from highdicom.sr.utils import collect_evidence
 from pydicom import Dataset
 from pydicom.sr.codedict import codes
-from pydicom.uid import ComprehensiveSRStorage
+from pydicom.uid import ComprehensiveSRStorage, UltrasoundMultiFrameImageStorage
 
 from isthmus.app.exports.series import SOFTWARE_VERSION, Series, item
 from isthmus.app.exports.study import Study, derived_uid, typed_name
@@ -134,8 +134,11 @@ def _region(outline: Outline, study: Study) -> sr.ImageRegion:
     """DICOM counts frames from 1, and puts a pixel's centre half a unit from its corner (PS3.3 C.18.6.1)."""
     image = study.images[outline.input_id]
     frames = [outline.frame + 1] if image.NumberOfFrames > 1 else None
-    source = sr.SourceImageForRegion(image.SOPClassUID, image.SOPInstanceUID, frames)
-    return sr.ImageRegion("POLYLINE", np.array([*outline.points, outline.points[0]]) + 0.5, source)
+    # highdicom fails on a retired or private class, so the true one is put in afterwards.
+    source = sr.SourceImageForRegion(UltrasoundMultiFrameImageStorage, image.SOPInstanceUID, frames)
+    region = sr.ImageRegion("POLYLINE", np.array([*outline.points, outline.points[0]]) + 0.5, source)
+    region.ContentSequence[0].ReferencedSOPSequence[0].ReferencedSOPClassUID = image.SOPClassUID
+    return region
 
 
 def _number(name: Code, value: float, unit: str, model: str | None = None) -> sr.Measurement:

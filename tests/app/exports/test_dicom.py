@@ -1,5 +1,4 @@
 import io
-import warnings
 
 import numpy as np
 import pytest
@@ -134,10 +133,10 @@ GARBLED = {
 }
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning:pydicom")
 @pytest.mark.parametrize("tags", [{}, GARBLED], ids=["bare", "garbled"])
 def test_a_file_with_missing_or_garbled_tags_gives_valid_objects(desk, tmp_path, tags):
-    with warnings.catch_warnings(action="ignore"):
-        content = dicom(np.zeros((8, 8), np.uint8), syntax=uid.ImplicitVRLittleEndian, bare=True, **tags)
+    content = dicom(np.zeros((8, 8), np.uint8), syntax=uid.ImplicitVRLittleEndian, bare=True, **tags)
     made = valid_objects(desk, exam(desk, (content, [finding()]), (picture(), [finding()])), tmp_path)
 
     assert list(made) == ["sr-1", "pdf-1", "sc-1", "sc-2"]
@@ -145,6 +144,9 @@ def test_a_file_with_missing_or_garbled_tags_gives_valid_objects(desk, tmp_path,
     if tags:
         report = made["sr-1"]
         assert (report.PatientBirthDate, report.StudyTime, report.AccessionNumber) == ("19700501", "112005", "")
+        assert {each.value for each in report.iterall() if each.keyword == "ReferencedSOPClassUID"} == {
+            tags["SOPClassUID"]
+        }
 
 
 def test_a_loop_s_outline_names_its_frame_from_one(desk, tmp_path):
