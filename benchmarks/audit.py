@@ -112,8 +112,10 @@ def times_when_filled(client: TestClient) -> dict[str, float]:
         "Trail of a person": "/admin/audit?actor_id=user-1",
         "Trail of the first day": f"/admin/audit?until={oldest.at.date()}",
         "Metrics": "/metrics",
+        "Cases past retention": f"{ADMIN}/retention",
         "Erasure's preview": f"{ADMIN}/patients/{patients[0].id}/erasure",
     }
+    client.put(f"{ADMIN}/retention", json={"days": 1826}).raise_for_status()
     times = {}
     for name, url in urls.items():
         times[name] = [milliseconds(lambda url=url: client.get(url).raise_for_status()) for _ in range(5)]

@@ -13,7 +13,12 @@ from isthmus.app.wording import label
 
 # These show and change nothing of a patient or of the site. A line covers its path and all below it.
 UNRECORDED = ("/account/session", "/api/v1/guidelines", "/metrics")
-# The success of these two kinds is recorded by `milestones`.
+# The success of these three kinds is recorded by `milestones`.
+SIGNATURES = {
+    "POST /api/v1/exams/{case_id}/report/signature",
+    "POST /api/v1/exams/{case_id}/report/addenda",
+    "POST /cases/{case_id}/report/addenda",
+}
 SIGN_INS = {"POST /sign-in", "POST /welcome", "GET /sign-in/provider/return"}
 NEW_CASES = {
     "POST /api/v1/cases",
@@ -26,12 +31,15 @@ NEW_CASES = {
 _EXPORT = re.compile(r"/api/v1/cases/\{case_id\}/(\w+\.\w+|fhir|sr)")
 # Other parameters, such as a tile's place or a DICOM UID, are left out.
 _KEPT_PARAMETER = re.compile(r"\w+_id|number|version|task|test")
+_ACRONYM = re.compile(r"\b(pdf|fhir|dicom|csv|mri)\b", re.IGNORECASE)
 _OWN_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 
 
 def action_of(method: str, path: str, *, is_download: bool = False) -> Action | None:
     """Of a request that succeeded, by its route's pattern."""
-    if f"{method} {path}" in SIGN_INS | NEW_CASES or any(f"{path}/".startswith(f"{line}/") for line in UNRECORDED):
+    if f"{method} {path}" in SIGNATURES | SIGN_INS | NEW_CASES or any(
+        f"{path}/".startswith(f"{line}/") for line in UNRECORDED
+    ):
         return None
     if is_download or _EXPORT.fullmatch(path):
         return "exported"
@@ -40,6 +48,10 @@ def action_of(method: str, path: str, *, is_download: bool = False) -> Action | 
     if path.endswith("/search"):  # A POST only so that its words stay out of the URL.
         return "searched"
     return "signed_out" if path == "/account/sign-out" else "changed"
+
+
+def _if_random(given: str) -> str | None:
+    return given if CASE_ID.fullmatch(given) else None
 
 
 def event_of(
@@ -51,7 +63,7 @@ def event_of(
     *,
     is_download: bool,
 ) -> Event | None:
-    pattern, what = f"{method} {route.path}", label(route.name)
+    pattern, what = f"{method} {route.path}", _ACRONYM.sub(lambda word: word[0].upper(), label(route.name))
     if not actor_id:
         # A caller who is throttled could otherwise fill the trail.
         is_wrong = pattern in SIGN_INS and status >= HTTPStatus.BAD_REQUEST and status != HTTPStatus.TOO_MANY_REQUESTS
@@ -63,7 +75,7 @@ def event_of(
         for name, value in parameters.items()
         if _KEPT_PARAMETER.fullmatch(name) and wanted.fullmatch(str(value))
     }
-    case_id, patient_id = ids.pop("case_id", None), ids.pop("patient_id", None)
+    case_id, patient_id = (_if_random(ids.pop(name, "")) for name in ("case_id", "patient_id"))
     action: Action | None = None
     if status < HTTPStatus.BAD_REQUEST:
         action = action_of(method, route.path, is_download=is_download)

@@ -1,6 +1,7 @@
 """Carry out the erasures that are on record. Every step can be repeated, so a crash only delays the rest."""
 
 import fcntl
+import logging
 from typing import IO
 
 from sqlalchemy import delete, exists, select, update
@@ -19,14 +20,16 @@ from isthmus.app.patients.tables import Patient, Refiling
 from isthmus.app.site import Site
 from isthmus.app.storage import lock
 
+log = logging.getLogger(__name__)
 
-def remove_recorded(site: Site) -> None:
-    """Rows and files."""
+
+def remove_recorded(site: Site) -> bool:
+    """Rows and files. False if any erasure has to be tried again."""
     with _turn(site):
         with site.database.read() as session:
             waiting = session.scalars(select(Erasure).filter_by(finished_at=None, removed_at=None)).all()
-        for erasure in waiting:
-            _remove(site, erasure)
+        outcomes = [_try_to_remove(site, erasure) for erasure in waiting]
+    return all(outcomes)
 
 
 def finish_removed(site: Site) -> None:
@@ -49,7 +52,16 @@ def _backup_holds_files(site: Site) -> bool:
     return any(site.storage.list_discarded())
 
 
-def _remove(site: Site, erasure: Erasure) -> None:
+def _try_to_remove(site: Site, erasure: Erasure) -> bool:
+    """One that keeps failing must not hold up the others."""
+    try:
+        return _remove(site, erasure)
+    except Exception:
+        log.exception("Erasure %d was interrupted, and will be taken up again.", erasure.id)
+        return False
+
+
+def _remove(site: Site, erasure: Erasure) -> bool:
     # What is found by the patient's ID goes first, while there is a row that knows it.
     with site.database.read() as session:
         patient = session.get(Patient, erasure.patient_id) if erasure.patient_id else None
@@ -70,9 +82,11 @@ def _remove(site: Site, erasure: Erasure) -> None:
     for folder in folders:
         site.storage.discard(folder)
     # A job that is running may have added a file meanwhile. Once its case's folder is gone, it can add none.
-    if not any(folder.exists() for folder in folders):
-        with site.database.write() as session:
-            session.get_one(Erasure, erasure.id).removed_at = now()
+    if any(folder.exists() for folder in folders):
+        return False
+    with site.database.write() as session:
+        session.get_one(Erasure, erasure.id).removed_at = now()
+    return True
 
 
 def _cases_to_go(session: Session, erasure: Erasure) -> list[str]:

@@ -56,7 +56,7 @@ def erase(site: Site, caller: Caller, plan: Plan, confirmation: Confirmation) ->
         remove_recorded(site)
         finish_removed(site)
     except Exception:
-        log.exception("Erasure %d was interrupted, and will be taken up again.", erasure.id)
+        log.exception("Erasure %d is on record, and will be finished later.", erasure.id)
     return get_erasure(site, erasure.id)
 
 

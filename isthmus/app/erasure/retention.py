@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import Select, delete, func, select, update
+from sqlalchemy import ColumnElement, Select, delete, exists, func, select, update
 from sqlalchemy.orm import aliased
 
 from isthmus.app.accounts.callers import Caller
@@ -73,23 +73,21 @@ def expire(site: Site) -> bool:
 def _expired(days: int, at: datetime) -> Select:
     """A patient's exams are compared with each other, so they stay together until the newest has had its time."""
     limit, other = at - timedelta(days=days), aliased(Case)
-    same_patient = other.patient_id == Case.patient_id
-    has_newer = select(other.id).where(same_patient, other.created_at >= limit).exists()
-    is_expected = (
-        select(FollowUp.case_id)
-        .join(other, other.id == FollowUp.case_id)
-        .where(same_patient | (other.id == Case.id), FollowUp.closed_at.is_(None), FollowUp.due_on >= limit.date())
-        .exists()
-    )
-    return select(Case.id).where(Case.created_at < limit, ~has_newer, ~is_expected)
+
+    def is_current(case: type[Case]) -> ColumnElement[bool]:
+        awaited = exists().where(
+            FollowUp.case_id == case.id, FollowUp.closed_at.is_(None), FollowUp.due_on >= limit.date()
+        )
+        return (case.created_at >= limit) | awaited
+
+    has_current = exists().where(other.patient_id == Case.patient_id, is_current(other))
+    return select(Case.id).where(Case.created_at < limit, ~is_current(Case), ~has_current)
 
 
 def tend(site: Site) -> None:
     """Takes up erasures that were interrupted, and goes on with a run that is due."""
     deadline = time.monotonic() + SECONDS_AT_ONCE
-    remove_recorded(site)
-    while expire(site):
-        remove_recorded(site)
+    while remove_recorded(site) and expire(site):
         if time.monotonic() > deadline:
             return
     finish_removed(site)

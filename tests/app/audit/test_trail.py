@@ -29,7 +29,10 @@ NOT_BY_ROUTE = {
     "POST /account/session",
     "GET /metrics",
     *(f"POST /api/v1/guidelines{system}" for system in ("", "/acr", "/eu", "/k", "/ata")),
-    # The new case is recorded instead.
+    # The signature or the new case is recorded instead.
+    "POST /api/v1/exams/{case_id}/report/signature",
+    "POST /api/v1/exams/{case_id}/report/addenda",
+    "POST /cases/{case_id}/report/addenda",
     "POST /api/v1/cases",
     "POST /cases/sample",
     "POST /api/v1/cases/sample",
@@ -110,12 +113,10 @@ def test_a_case_is_followed_from_upload_to_export_with_no_name(desk, bearer, rea
         ("changed", "Add nodule"),
         ("changed", "Change nodule"),
         ("signed", "Report"),
-        ("changed", "Sign"),
         ("signed", "Addendum"),
-        ("changed", "Add addendum"),
         ("exported", "Get text"),
     ]
-    assert [each["actor"].partition("-")[0] for each in events] == ["client", *["physician"] * 8, "client"]
+    assert [each["actor"].partition("-")[0] for each in events] == ["client", *["physician"] * 6, "client"]
     patient_id = desk.get(f"{CASES}/{case['id']}").json()["patient"]["id"]
     assert {(each["case_id"], each["patient_id"]) for each in events} == {(case["id"], patient_id), (None, None)}
     assert "audit_events" not in tables_with(idle_service)

@@ -35,6 +35,7 @@ def test_a_patient_goes_once_their_newest_case_has_had_its_time(admin, site, mon
     expected_back = arrived(admin, site, 900, **ANNA)
     staying = {
         expected_back,
+        arrived(admin, site, 950, **ANNA),
         arrived(admin, site, 900, **BEN),
         arrived(admin, site, 98, **BEN),
         arrived(admin, site, 98),
