@@ -20,6 +20,7 @@ def _storage(*endings: str) -> tuple[str, ...]:
     return tuple(f"1.2.840.10008.5.1.4.1.1.{ending}" for ending in endings)
 
 
+VERIFICATION = "1.2.840.10008.1.1"
 CAPTURES = _storage("7", "7.2", "7.3", "7.4")
 IMAGES = (
     *_storage("6.1", "6", "3.1", "3"),  # Ultrasound stills and loops, current and retired.

@@ -8,12 +8,11 @@ from typing import Any
 
 from pydicom import Dataset
 from pynetdicom import AE, _config, evt
-from pynetdicom.sop_class import Verification
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from isthmus.app.inbound import senders
-from isthmus.app.inbound.conformance import COMPANIONS, IMAGES, SYNTAXES, Status
+from isthmus.app.inbound.conformance import COMPANIONS, IMAGES, SYNTAXES, VERIFICATION, Status
 from isthmus.app.inbound.instances import Refusal, read_image
 from isthmus.app.inbound.receiving import receive
 from isthmus.app.inbound.spooling import Spool, spooling
@@ -44,7 +43,7 @@ def listening(site: Site, host: str, port: int) -> Iterator[int]:
     entity = AE(OWN_TITLE)
     entity.maximum_associations, entity.maximum_pdu_size = MAX_ASSOCIATIONS, MAX_PDU_BYTES
     entity.acse_timeout, entity.network_timeout = STALLED_SECONDS, IDLE_SECONDS
-    entity.add_supported_context(Verification)
+    entity.add_supported_context(VERIFICATION)
     for sop_class in (*IMAGES, *COMPANIONS):
         entity.add_supported_context(sop_class, list(SYNTAXES))
     handlers: list[Any] = [

@@ -128,6 +128,15 @@ def test_late_mri_files_complete_the_exam_but_never_shift_an_outline(physician, 
     assert (whole["b_values"], whole["nodule"]) == ([0, 500, 1000], None)
 
 
+def test_the_levels_of_a_slide_make_one_input_however_late_they_come(desk, site):
+    slide = {"SOPClassUID": uid.VLWholeSlideMicroscopyImageStorage, "Modality": "SM"}
+    send_case(desk, image(1, **slide))
+
+    case = send_case(desk, image(2, **slide), image(3, **slide, SeriesInstanceUID="1.2.3"))
+
+    assert [len(paths) for paths in paths_by_input(site, case["id"])] == [2, 1]
+
+
 def test_a_late_image_joins_a_signed_case_and_changes_nothing_that_was_signed(physician, tmp_path):
     t2 = [path.read_bytes() for path in paper_exam(tmp_path, StudyInstanceUID="1.2.3", **ANNA)[:4]]
     case = send_case(physician, *t2[:3], wait=60)
