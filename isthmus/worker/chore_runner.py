@@ -15,6 +15,7 @@ from sqlalchemy.exc import OperationalError
 
 from isthmus.app.chores import claims, queue
 from isthmus.app.chores.tables import Chore
+from isthmus.app.chores.views import Curves
 from isthmus.app.jobs.claims import renew
 from isthmus.app.jobs.tables import Lane
 from isthmus.app.problems import Problem
@@ -45,7 +46,7 @@ class Work:
         self.folder = queue.scratch_folder(site, chore.id)
         self.told_to_stop_at: float | None = None
         self._chore, self._also_report = chore, also_report
-        self._curves: dict[str, list[list[float]]] = dict(chore.curves)
+        self._curves: Curves = dict(chore.curves)
         self._stage, self._due = "", 0.0
         self._losses: list[float] = []
 

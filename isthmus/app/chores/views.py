@@ -7,7 +7,7 @@ from isthmus.app.chores.tables import ChoreState
 from isthmus.app.jobs.tables import UNFINISHED, Lane
 from isthmus.app.problems import Problem
 
-Curves = dict[str, list[tuple[float, float]]]
+Curves = dict[str, list[list[float]]]
 
 
 class ChoreView(BaseModel):
@@ -26,7 +26,7 @@ class ChoreView(BaseModel):
     cancelling: bool = Field(description="It has been told to stop, and is still running.")
     stage: str | None
     progress: float = Field(description="The share of the stage that is done.")
-    curves: Curves = Field(description="By stage: the share done and the loss there.")
+    curves: Curves = Field(description="By stage: pairs of the share done and the loss there.")
     result: dict[str, Any] | None
     error: str | None
     error_status: int | None

@@ -57,12 +57,12 @@ def test_a_cancelled_chore_stops_at_its_next_step_and_resumes_with_its_files(sit
     chore = start(site, run, n=3)
     run_chores(site)
     stopped = queue.get(site, chore.id)
-    assert (stopped.state, stopped.curves) == ("cancelled", {"learn": [(0.25, 0.8), (0.75, 0.4)]})
+    assert (stopped.state, stopped.curves) == ("cancelled", {"learn": [[0.25, 0.8], [0.75, 0.4]]})
 
     queue.retry(site, chore.id)
     run_chores(site)
     done = queue.get(site, chore.id)
-    assert (done.outcome(), done.curves) == ({"from": "half", "n": 3}, {"learn": [(0.25, 0.8), (0.5, 0.2)]})
+    assert (done.outcome(), done.curves) == ({"from": "half", "n": 3}, {"learn": [[0.25, 0.8], [0.5, 0.2]]})
     assert not queue.scratch_folder(site, chore.id).exists()
     with pytest.raises(Problem, match="is done"):
         queue.retry(site, chore.id)

@@ -114,7 +114,7 @@ def _fit_in_stages(
 def pick_from(pools: Sequence[Sequence[Example]], shares: Sequence[float], rng: Generator) -> Example:
     """An empty pool stands for decoys."""
     pool = pools[rng.choice(len(pools), p=shares)]
-    return pool[rng.integers(len(pool))] if pool else Example(label=NOT_THYROID, scan=draw_decoy(rng))
+    return pool[int(rng.integers(len(pool)))] if pool else Example(label=NOT_THYROID, scan=draw_decoy(rng))
 
 
 def _diagnosis(example: Example) -> np.float32:
