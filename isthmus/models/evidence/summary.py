@@ -1,5 +1,6 @@
 """A model's evidence as it is stored and shown. Reading it costs no bootstrap."""
 
+import math
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -27,6 +28,26 @@ class Estimate(Stored):
     value: float
     low: float
     high: float
+
+    def complement(self) -> "Estimate":
+        return Estimate(value=1 - self.value, low=1 - self.high, high=1 - self.low)
+
+
+def _least_ratio(above: Estimate, below: Estimate) -> float:
+    """The lower limit of a ratio of independent shares, by MOVER-R (Donner and Zou, 2012). It allows a share of 0."""
+    top, bottom = above.low * (2 * above.value - above.low), below.high * (2 * below.value - below.high)
+    product = above.value * below.value
+    return top / (product + math.sqrt(max(product**2 - top * bottom, 0))) if top > 0 else 0.0
+
+
+def _share_of_first(first: Estimate, second: Estimate, prevalence: float) -> Estimate | None:
+    """Within a group that takes these shares of two classes, the first of which has `prevalence`."""
+    value = positive_share(of_positives=first.value, of_negatives=second.value, prevalence=prevalence)
+    if value is None:
+        return None
+    low = positive_share(of_positives=_least_ratio(first, second), of_negatives=1, prevalence=prevalence)
+    high = positive_share(of_positives=1, of_negatives=_least_ratio(second, first), prevalence=prevalence)
+    return Estimate(value=value, low=low, high=high)
 
 
 class RocCurve(Stored):
@@ -115,6 +136,13 @@ class EdgeEvidence(Stored):
 
     sensitivity: Estimate
     specificity: Estimate
+
+    def predictive_values(self, prevalence: float) -> tuple[Estimate | None, Estimate | None]:
+        """The positive and the negative one; None where no case is called so."""
+        return (
+            _share_of_first(self.sensitivity, self.specificity.complement(), prevalence),
+            _share_of_first(self.specificity, self.sensitivity.complement(), 1 - prevalence),
+        )
 
     def positive_predictive_value(self, prevalence: float) -> float | None:
         return positive_share(

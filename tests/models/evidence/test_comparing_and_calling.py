@@ -8,8 +8,9 @@ from isthmus.models.evidence.calls import NO_CALL, summarise_calls
 from isthmus.models.evidence.curves import curves_of, roc_curve
 from isthmus.models.evidence.decision import decision_curve
 from isthmus.models.evidence.delong import compare_aucs
-from isthmus.models.evidence.metrics import Ranking, bootstrap_weights
+from isthmus.models.evidence.metrics import Ranking, bootstrap_weights, proportion
 from isthmus.models.evidence.prevalence import shift_prevalence
+from isthmus.models.evidence.summary import EdgeEvidence
 
 
 def drawn(seed, classes, cases=60):
@@ -138,3 +139,17 @@ def test_two_calibrations_in_a_row_are_one():
     expected = second.probabilities(np.log(first.probabilities(logits)))
 
     assert first.followed_by(second).probabilities(logits) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("sensitivity", "specificity"), [(0.5, 0.97), (0.95, 0.3), (0.8, 0.8)])
+def test_the_intervals_of_predictive_values_hold_the_truth_even_for_few_cases(sensitivity, specificity):
+    rng, cases = np.random.default_rng(0), 30
+    true_ppv = 0.1 * sensitivity / (0.1 * sensitivity + 0.9 * (1 - specificity))
+    true_npv = 0.9 * specificity / (0.9 * specificity + 0.1 * (1 - sensitivity))
+    held = []
+    for found, spared in rng.binomial(cases, [sensitivity, specificity], (600, 2)):
+        edge = EdgeEvidence(sensitivity=proportion(found, cases), specificity=proportion(spared, cases))
+        pairs = zip(edge.predictive_values(0.1), (true_ppv, true_npv), strict=True)
+        held.append([each.low <= truth <= each.high for each, truth in pairs])
+
+    assert np.mean(held, axis=0) == pytest.approx([0.95, 0.95], abs=0.03)

@@ -106,8 +106,8 @@ def test_a_zone_is_explained_at_the_sites_prevalence(cohort):
     assert share.low < share.value == pytest.approx(5 / 14) and share.value < share.high
     high, low = cohort.edges["high_from"], cohort.edges["low_below"]
     assert (high.sensitivity.value, high.specificity.value) == pytest.approx((5 / 8, 0.9))
-    assert high.positive_predictive_value(0.1) == pytest.approx(6.25 / (6.25 + 9))
-    assert low.negative_predictive_value(0.1) == pytest.approx(54 / (54 + 1.25))
+    assert high.predictive_values(0.1)[0].value == pytest.approx(6.25 / (6.25 + 9))
+    assert low.predictive_values(0.1)[1].value == pytest.approx(54 / (54 + 1.25))
 
 
 def test_a_case_has_its_place_on_the_roc_curve(cohort):
