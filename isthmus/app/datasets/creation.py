@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
 
 from isthmus.app.cases.uploads import Upload
@@ -13,7 +13,7 @@ from isthmus.app.chores.views import ChoreView
 from isthmus.app.datasets.folders import UPLOAD, home_of
 from isthmus.app.datasets.plans import BuildPlan, ImportPlan, Plan
 from isthmus.app.datasets.reading import PAGE_PREFIX, require_dataset, subject_of
-from isthmus.app.datasets.tables import StoredDataset
+from isthmus.app.datasets.tables import DatasetExport, StoredDataset
 from isthmus.app.datasets.trees import MAX_DATASET_FILES, lay_out
 from isthmus.app.problems import Problem
 from isthmus.app.site import Site
@@ -113,7 +113,12 @@ def delete_dataset(site: Site, dataset_id: int) -> None:
     """Models that were trained on it stay, and so does the evidence that was measured on it."""
     if busy := queue.find(site, subject=subject_of(dataset_id), unfinished=True):
         raise Problem(409, f"The job “{busy[0].title}” needs this data set. Wait for it, or cancel it.")
+    # Its row goes last, so that a crash leaves no files that nothing knows of.
     with site.database.write() as session:
-        session.delete(require_dataset(session, dataset_id, lock=True))
+        dataset = require_dataset(session, dataset_id, lock=True)
+        dataset.state, dataset.error = "failed", "Its deletion was interrupted. Delete it again."
+        session.execute(delete(DatasetExport).filter_by(dataset_id=dataset_id))
     site.storage.discard(home_of(site, dataset_id))
     forget_jobs(site, dataset_id)
+    with site.database.write() as session:
+        session.execute(delete(StoredDataset).filter_by(id=dataset_id))

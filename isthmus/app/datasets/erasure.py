@@ -11,7 +11,6 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 from isthmus.app.cases.tables import Input
 from isthmus.app.datasets.creation import CHECK, forget_jobs, latest_job
 from isthmus.app.datasets.folders import DATA, ROWS, UPLOAD, export_folder, home_of, row_folder, write_labels
-from isthmus.app.datasets.reading import require_dataset
 from isthmus.app.datasets.tables import DatasetExport, DatasetRow, StoredDataset
 from isthmus.app.site import Site
 from isthmus.models.inputs.identity import key_of
@@ -88,7 +87,8 @@ def tidy(site: Site, dataset_id: int) -> None:
     """Brings a checked data set's folder in step with its rows. After a crash, the next erasure does it."""
     home = home_of(site, dataset_id)
     with site.database.write() as session:
-        dataset = require_dataset(session, dataset_id, lock=True)
+        if not (dataset := session.get(StoredDataset, dataset_id, with_for_update=True)):
+            return
         rows = select(DatasetRow.line, DatasetRow.cells).filter_by(dataset_id=dataset_id, verdict="kept")
         kept = {row_folder(home / DATA, line): cells for line, cells in session.execute(rows.order_by(DatasetRow.line))}
         export_id = session.scalar(select(DatasetExport.id).filter_by(dataset_id=dataset_id))

@@ -77,7 +77,7 @@ def _text(text: str | None) -> str | None:
     return text and text[:MAX_TEXT_LENGTH].replace("\0", "\N{REPLACEMENT CHARACTER}")
 
 
-def _record(entry: Entry, material: Material, data: Path) -> dict[str, Any]:
+def _record(dataset_id: int, entry: Entry, material: Material, data: Path) -> dict[str, Any]:
     given, case = entry.row.cells, entry.case if entry.verdict == "kept" else None
     cells = None
     if case:
@@ -86,6 +86,7 @@ def _record(entry: Entry, material: Material, data: Path) -> dict[str, Any]:
     else:
         remove(row_folder(data, entry.row.line))
     return {
+        "dataset_id": dataset_id,
         "line": entry.row.line,
         "name": _text(given.get("file") or given.get("dwi")),
         "label": _text(entry.case.label if entry.case else given.get("label")),
@@ -93,7 +94,7 @@ def _record(entry: Entry, material: Material, data: Path) -> dict[str, Any]:
         "note": _text(entry.note),
         "moved": entry.moved,
         "split": case and case.split,
-        "scanner": _text(case and case.scanner),
+        "scanner": _text(case.scanner) if case else None,
         "fingerprint": entry.case and entry.case.fingerprint,
         "patient_key": patient_key(given.get("patient") or entry.identifier),
         "header_key": patient_key(entry.identifier),
@@ -109,7 +110,7 @@ def store(site: Site, dataset_id: int, material: Material, test_share: float, sc
     entries = [*_read_rows(material, data, report), *material.left_out]
     report("freeze the splits", 0, None)
     freeze(entries, material.splitting, test_share)
-    records = [_record(entry, material, data) | {"dataset_id": dataset_id} for entry in entries]
+    records = [_record(dataset_id, entry, material, data) for entry in entries]
     (data / ABOUT).write_text(listing.about.model_copy(update={"name": listing.name}).model_dump_json(), "utf-8")
     flush_folder(data)
     report("freeze the splits", 1, None)

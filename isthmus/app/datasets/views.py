@@ -15,7 +15,7 @@ from isthmus.app.site import Site
 from isthmus.app.wording import counted
 from isthmus.models.inputs.source import SLIDE
 from isthmus.models.training.curation.checking import Verdict
-from isthmus.models.training.listing import SPLITS, Split
+from isthmus.models.training.listing import SPLIT_NAMES, SPLITS, Split
 from isthmus.models.training.recipes.nodule.examples import CLASSES, FURTHER_LABELS
 
 FEW_TEST_ROWS = 20
@@ -115,7 +115,7 @@ def view_dataset(site: Site, dataset_id: int) -> DatasetView:
     scanners, left_out, totals = Counter[str](), Counter[str](), Counter[str]()
     for verdict, label, split, scanner, moved, rows, named in groups:
         if verdict == "kept":
-            classes[label][split] += rows
+            classes[str(label)][SPLIT_NAMES[str(split)]] += rows
             scanners.update({scanner: rows} if scanner else {})
             totals.update(rows=rows, moved=rows * moved, unnamed=rows - named)
         else:

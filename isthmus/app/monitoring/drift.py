@@ -69,12 +69,10 @@ def score_drift(session: Session, period: Period) -> list[ScannerDrift]:
         .subquery()
     )
     recent, earlier, everywhere = (defaultdict[tuple, _Tally](_Tally) for _ in range(3))
-    for task, model, scanner, score, zone, is_recent, count in session.execute(
-        select(*cases.c, func.count()).group_by(*cases.c)
-    ):
-        own = task, model, scanner
-        for tally in [recent[own]] if is_recent else [earlier[own], everywhere[task, model]]:
-            tally.add(score, zone, count)
+    for row in session.execute(select(*cases.c, func.count().label("cases")).group_by(*cases.c)):
+        own = row.task, row.model, row.scanner
+        for tally in [recent[own]] if row.is_recent else [earlier[own], everywhere[row.task, row.model]]:
+            tally.add(row.score, row.zone, row.cases)
 
     found = []
     for (task, model, scanner), tally in recent.items():

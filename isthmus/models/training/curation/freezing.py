@@ -57,7 +57,8 @@ def _on_one_side(group: Sequence[Case], by_line: dict[int, Entry]) -> list[Case]
                 "or nearly the same picture."
             )
     # The patient of a duplicate that is left out still joins those around it.
-    return [replace(case, split=first and first.split, links=(f"group {group[0].line}",)) for case in group]
+    split = first.split if first else None
+    return [replace(case, split=split, links=(f"group {group[0].line}",)) for case in group]
 
 
 def freeze(entries: Sequence[Entry], splitting: Splitting, test_share: float) -> None:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 SIDE = 32
-ALIKE_FROM = 0.95  # As a correlation.
+ALIKE_FROM = 0.8  # As a correlation. A false match costs little: two rows share a split.
 ROWS_AT_ONCE = 512
 
 
