@@ -37,9 +37,10 @@ def page(tmp_path_factory):
 
 
 class Viewer:
-    def __init__(self, page, content):
+    def __init__(self, page, *contents):
         self.page, self.element = page, page.locator("ultrasound-viewer")
-        self.id = page.api.post(f"{CASES}?wait=90", files={"files": ("frame", content)}).json()["id"]
+        files = [("files", (f"frame-{number}", each)) for number, each in enumerate(contents, 1)]
+        self.id = page.api.post(f"{CASES}?wait=90", files=files).json()["id"]
         page.goto(f"/cases/{self.id}")
         self.canvas = page.get_by_role("img", name="Ultrasound frame")
         self.drawn()
@@ -184,3 +185,19 @@ def test_the_scrubber_reaches_frames_that_were_not_judged(page):
     expect(page.get_by_text("The model has not looked at this frame.")).to_be_visible()
     page.get_by_role("button", name="Play").click()
     expect(page.locator(".cine")).not_to_contain_text("37 of 40")
+
+
+def test_grouping_a_finding_of_another_file_brings_that_file_s_picture_and_leaves_no_calliper(page):
+    smaller = scan()[:, 20:].copy()
+    smaller[:12, :12] = 255
+    viewer = Viewer(page, encoded(scan()), encoded(smaller))
+    viewer.canvas.press("c")
+    viewer.drag((40, 100), (140, 100))
+    expect(page.locator(".calliper")).to_have_count(1)
+
+    page.get_by_role("group", name="Where File 2").first.get_by_role("button", name="New nodule").click()
+    expect(page.locator(".viewer-bar .name")).to_have_text("frame-2")
+    viewer.drawn()
+    assert viewer.element.evaluate("viewer => viewer.stage.size") == [WIDTH - 20, HEIGHT]
+    assert viewer.element.evaluate(SHADE_AT, (6, 6)) > 250
+    expect(page.locator(".calliper")).to_have_count(0)

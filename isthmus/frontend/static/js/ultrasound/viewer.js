@@ -19,6 +19,7 @@ class UltrasoundViewer extends HTMLElement {
   line = null; // The calliper, or the ruler's line, that is being worked on.
   #callipers = [];
   #playing = 0;
+  #removed = new AbortController();
 
   connectedCallback() {
     this.boxes = new Boxes((change) => this.#correct("POST", "boxes", change));
@@ -29,6 +30,11 @@ class UltrasoundViewer extends HTMLElement {
     this.pictures = new Pictures(Math.max(MOST_PIXELS_KEPT / (width * height), 4), () => this.stage.redraw());
     this.showFrame(first);
     this.#listen();
+  }
+
+  disconnectedCallback() {
+    this.#removed.abort();
+    clearInterval(this.#playing);
   }
 
   control = (name) => this.querySelector(`[name="${name}"]`);
@@ -112,11 +118,12 @@ class UltrasoundViewer extends HTMLElement {
     const { stage } = this;
     followPointers(stage, (event) => (event.button || this.#play(false), grab(this, event)));
     stage.canvas.addEventListener("contextmenu", (event) => event.preventDefault());
-    document.addEventListener("keydown", (event) => {
+    const onPage = (type, listener) => document.addEventListener(type, listener, { signal: this.#removed.signal });
+    onPage("keydown", (event) => {
       const meant = this.contains(event.target) || (event.target === document.body && this.matches(":hover"));
       if (meant) followKeys(this, event);
     });
-    document.addEventListener("refreshed", () => (this.#takeSetup(), stage.redraw()));
+    onPage("refreshed", () => (this.#takeSetup(), stage.redraw()));
     this.addEventListener("input", ({ target }) => {
       if (target.name === "tool") this.choose(target.value);
       if (["frame", "cine"].includes(target.name)) (this.#play(false), this.showFrame(Number(target.value)));
