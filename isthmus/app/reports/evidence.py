@@ -54,10 +54,10 @@ def _measures(
             share = cohort.zones[zone].positive_share(prevalence)
             rows[f"Share {positive} in the {zone} zone"] = _estimate(share) if share else "no case fell there"
     for key, edge in cohort.edges.items() if marks else ():
-        predictive = edge.positive_predictive_value(prevalence), edge.negative_predictive_value(prevalence)
+        predictive = [_estimate(each) if each else "–" for each in edge.predictive_values(prevalence)]
         rows[_EDGES[key]] = (
             f"sensitivity {_estimate(edge.sensitivity)}, specificity {_estimate(edge.specificity)}, "
-            "PPV {}, NPV {}".format(*map(percent, predictive))
+            "PPV {}, NPV {}".format(*predictive)
         )
     missed = seen.refused + seen.not_found
     share_missed = f" ({percent(missed / seen.cases)})" if missed else ""
