@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+import psycopg
 from sqlalchemy import func, select
 
 from benchmarks.service import upload_to_result
@@ -45,7 +46,8 @@ def running(folder: Path, celery_workers: int) -> Iterator[tuple[Server, list[in
         )
         ours = [server, *(server.celery_worker() for _ in range(celery_workers))]
         pids = [parts.enter_context(each).process.pid for each in ours]
-        eventually(lambda: f"{celery_workers} quick" in server.run("doctor").stdout, "the workers")
+        with psycopg.connect(server.env["ISTHMUS_DATABASE_URL"], autocommit=True) as connection:
+            eventually(lambda: connection.execute("SELECT 1 FROM workers").rowcount == celery_workers, "the workers")
         yield server, pids
 
 

@@ -26,11 +26,17 @@ from isthmus.app.inbound.instances import Refusal, read_image
 from isthmus.models.analysis import analyse, inspect, parse_result
 from isthmus.models.inputs.identity import identity_of
 from isthmus.models.inputs.intake import gather_sources
+from isthmus.models.inputs.labs.fhir.merging import merge
+from isthmus.models.inputs.labs.fhir.observations import read_observations
+from isthmus.models.inputs.labs.numbers import LabsError
+from isthmus.models.inputs.labs.values import Labs
 from isthmus.models.inputs.source import MRI, NamedFile
 from isthmus.models.request import Request
+from isthmus.models.training.dataset import DatasetError, read_dataset
+from isthmus.models.training.listing import LABELS
 from tests.fuzz.mutations import mutate
 from tests.fuzz.oversized import oversized
-from tests.fuzz.seeds import seeds
+from tests.fuzz.seeds import FHIR, seeds
 
 MAX_CPU_SECONDS = 2
 MAX_RESIDENT_BYTES = 10**9
@@ -46,6 +52,15 @@ def read(files, folder):
         file.path.write_bytes(files[file.name])
         with suppress(Refusal):
             read_image(file.path)
+    try:
+        if FHIR in files:
+            merge(Labs(), {}, read_observations(files[FHIR]).observed)
+            return ["ok"]
+        if LABELS in files:
+            read_dataset(folder)
+            return ["ok"]
+    except (LabsError, DatasetError):
+        return ["unreadable"]
     statuses = []
     for source in gather_sources(named, folder / "scratch"):
         identity_of(source).model_dump_json()

@@ -13,6 +13,7 @@ from pydicom import dcmread, uid
 from isthmus.models.simulation.slides import simulate_field, write_whole_slide
 from tests.models.inputs.samples import dicom, encoded, region, rgb, scan
 from tests.support import mri
+from tests.support.observations import bundle, observation, quantity
 from tests.support.patients import ANNA
 from tests.support.slides import write_dicom_level
 
@@ -22,6 +23,8 @@ TABLE = [
     ["B", 61, "M", "2021-06-02", 1.677, 12, 8],
 ]
 LABS = {"age": 46, "sex": "F", "labs": {"tsh": {"value": 0.3, "unit": "mIU/L"}, "ft4": "15 pmol/L"}, "size_mm": 12}
+FHIR = "fhir.json"
+FT4 = observation(15, "pmol/L", loinc="14920-3")
 
 
 def zipped(files):
@@ -90,6 +93,12 @@ def seeds(folder):
     ]
     diffusion = np.stack([mri.block_mask().get_fdata() * signal + 50 for signal in (900, 300)], axis=-1)
     return {name: {name: content} for name, content in single.items()} | {
+        "FHIR bundle": {FHIR: json.dumps(bundle(observation(referenceRange=[{"low": quantity(0.4)}]), FT4)).encode()},
+        "Data set": {
+            "labels.csv": b"file,label,patient,split,xmin,ymin,xmax,ymax\na.jpeg,benign,A,test,1,2,30,40\n",
+            "about.json": b'{"name": "made up", "simulated": true}',
+            "a.jpeg": single["frame.jpeg"],
+        },
         "MRI series": {path.name: path.read_bytes() for path in exam},
         "NIfTI exam": {
             "dwi.nii.gz": mri.nifti_bytes(nibabel.Nifti1Image(diffusion.astype(np.int16), mri.T2_AFFINE)),

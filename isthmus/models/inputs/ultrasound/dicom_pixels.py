@@ -21,6 +21,8 @@ def decode_dicom(path: Path, header: Dataset, choose: ChooseFrames = limits.choo
         pictures = [palette.take(frame, axis=0, mode="clip") for frame in frames]
     else:
         pictures = to_eight_bits(frames, inverted=header.PhotometricInterpretation == "MONOCHROME1")
+    if pictures[0].shape[2:] not in ((), (3,)):
+        raise ValueError("The picture is neither grey nor of three colours.")
     return Decoded(frame_count=count, pictures=dict(zip(indices, pictures, strict=True)))
 
 

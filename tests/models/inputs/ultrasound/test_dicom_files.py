@@ -51,6 +51,12 @@ def test_a_file_that_makes_the_decoder_abort_is_only_unreadable(read):
         read(content)
 
 
+def test_a_palette_that_lacks_a_colour_is_damaged(read):
+    tables = {f"{colour}PaletteColorLookupTableData": bytes(512) for colour in ("Red", "Blue")}
+    with pytest.raises(UnreadableError, match="damaged"):
+        read(dicom(scan(), photometric="PALETTE COLOR", RedPaletteColorLookupTableDescriptor=[256, 0, 16], **tables))
+
+
 def test_video_inside_dicom_is_named_as_unsupported(read):
     dataset = pydicom.dcmread(io.BytesIO(dicom(scan())))
     dataset.file_meta.TransferSyntaxUID = uid.MPEG4HP41
