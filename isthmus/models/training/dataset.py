@@ -17,7 +17,7 @@ from isthmus.models.inputs.labs.tables import notation_of
 from isthmus.models.inputs.labs.values import Labs
 from isthmus.models.inputs.source import UnreadableError
 from isthmus.models.inputs.table import Row, Table
-from isthmus.models.training.listing import LABELS, SPLIT_NAMES, Files, Split, read_labels
+from isthmus.models.training.listing import LABELS, SPLIT_NAMES, Files, Split, folded, read_labels
 
 ABOUT = "about.json"
 PATH_COLUMNS = ("file", "mask", "t2", "dwi")
@@ -142,7 +142,7 @@ class Listing:
             folder=folder,
             # An MRI row may name its series alone, and is then known by the diffusion images.
             file=paths.get("file") or paths.get("dwi"),
-            label=" ".join(cells["label"].casefold().split()),
+            label=" ".join(folded(cells["label"]).split()),
             patient=cells.get("patient"),
             split=SPLIT_NAMES.get(split),
             source=cells.get("source", self.name),

@@ -35,9 +35,9 @@ _NO_CLASSES = {"image", "images", "mask", "masks", "labels", "annotations"}
 _MASK_ENDING = "_mask"
 
 
-def _folded(name: str) -> str:
-    """Windows and macOS ignore letter case, and macOS takes accents apart."""
-    return unicodedata.normalize("NFC", name).casefold()
+def folded(name: str) -> str:
+    """Windows and macOS ignore letter case, macOS takes accents apart, and East Asian keyboards widen letters."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _is_hidden(path: PurePath) -> bool:
@@ -58,7 +58,7 @@ class Files:
     def _by_path(self) -> Mapping[str, list[Path]]:
         found = defaultdict(list)
         for path in self.paths:
-            found[_folded(path.as_posix())].append(path)
+            found[folded(path.as_posix())].append(path)
         return found
 
     @cached_property
@@ -66,7 +66,7 @@ class Files:
         found = defaultdict(list)
         for path in self.paths:
             for name in {path.name, path.stem}:
-                found[_folded(name)].append(path)
+                found[folded(name)].append(path)
         return found
 
     def find(self, cell: str, *, anywhere: bool = False) -> Path:
@@ -76,7 +76,7 @@ class Files:
             raise UnreadableError(f"{cell} lies outside the data set's folder. Use a path within.")
         if _exists(path := self.folder.joinpath(*written.parts)):
             return path
-        key = _folded(written.as_posix())
+        key = folded(written.as_posix())
         match self._by_path.get(key) or (anywhere and self._by_name.get(key)):
             case [only]:
                 return self.folder / only
@@ -99,10 +99,10 @@ def _entries(folder: Path) -> list[Path]:
 def read_labels(folder: Path) -> tuple[Table, Files]:
     """A zip often wraps its content in a folder, so the data set may begin further down."""
     entries = _entries(folder) if folder.is_dir() else []
-    if labels := [path for path in entries if _folded(path.name) == LABELS and path.is_file()]:
+    if labels := [path for path in entries if folded(path.name) == LABELS and path.is_file()]:
         return _from_labels(labels[-1]), Files(folder)
     files, folders = Files(folder), [path for path in entries if path.is_dir()]
-    deeper = [path for path in files.paths if _folded(path.name) == LABELS]
+    deeper = [path for path in files.paths if folded(path.name) == LABELS]
     if len(deeper) > 1:
         raise UnreadableError(f"There are several tables, {deeper[0]} and {deeper[1]}. Join them in one {LABELS}.")
     if deeper:

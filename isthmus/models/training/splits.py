@@ -9,6 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from isthmus.models.training.dataset import LABELS, Case, Dataset, DatasetError, Split
+from isthmus.models.training.listing import folded
 
 HELD_OUT_SHARE = 0.15
 MOST_HELD_OUT = 400  # More would sharpen calibration less than it would weaken training.
@@ -25,7 +26,7 @@ def patient_groups(cases: Sequence[Case]) -> list[Group]:
     links = [
         (index, first.setdefault(key, index))
         for index, case in enumerate(cases)
-        for key in (case.fingerprint, case.patient and (case.source, case.patient.casefold()), *case.links)
+        for key in (case.fingerprint, case.patient and (case.source, folded(case.patient)), *case.links)
         if key
     ]
     graph = coo_array(([1] * len(links), tuple(zip(*links, strict=True))), shape=(len(cases),) * 2)

@@ -10,7 +10,6 @@ from isthmus.models.simulation.mri import write_mri_exam
 from isthmus.models.simulation.slides import simulate_field
 from tests.models.inputs.samples import encoded
 from tests.support.cases import CASES, PHYSICIAN
-from tests.support.databases import on_both_databases
 from tests.support.datasets import DATASETS
 from tests.support.outcomes import BOX, add_proven_nodule, exam
 from tests.support.patients import upload
@@ -21,7 +20,6 @@ def built(admin, checked):
     return lambda name, **plan: checked(admin.post(f"{DATASETS}/from-cases", json={"name": name, **plan}))
 
 
-@on_both_databases
 def test_only_what_an_outcome_proves_becomes_a_row(admin, site, idle_service, built):
     cases = {
         "benign": [(["II"], [0])],

@@ -57,8 +57,8 @@ def test_a_bad_table_is_refused_with_the_cause(dataset, text, message):
 
 @pytest.mark.parametrize("cell", ["IMAGES/0.PNG", "0.png", "0"])
 def test_a_file_is_found_in_any_letter_case_or_by_its_name_alone(dataset, cell):
-    (case,) = dataset(f"Filename;Label;Patient ID\r{cell};benign;p7\r").cases
-    assert (case.file.parts[-2:], case.patient) == (("images", "0.png"), "p7")
+    (case,) = dataset(f"Filename;Label;Patient ID\r{cell};Be\u0301nin;p7\r").cases
+    assert (case.file.parts[-2:], case.label, case.patient) == (("images", "0.png"), "b\u00e9nin", "p7")
 
 
 def test_a_name_that_two_files_have_is_not_guessed(dataset, tmp_path):
