@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo setup test lint
+.PHONY: run demo setup test lint model
 
 run: .venv/.serving
 	@exec $(BIN)/isthmus serve $(PORT:%=--port %)
@@ -19,6 +19,13 @@ lint: setup
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Stopped half-way, it resumes.
+model: setup
+	$(if $(DATA),,$(error Name the folder of public data: make model DATA=FOLDER))
+	rm -rf build/nodule-data
+	$(BIN)/python scripts/assemble_nodule_data.py "$(DATA)" build/nodule-data
+	$(BIN)/isthmus train nodule build/nodule-data --from imagenet --version nodule-1 --out build/nodule-1 $(MINUTES:%=--minutes %)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
