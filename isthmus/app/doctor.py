@@ -125,7 +125,7 @@ def _models(site: Site) -> Verdict:
 
 def _workers(site: Site) -> Verdict:
     with site.database.read() as session:
-        lanes = Counter(session.scalars(select(Worker.lane).where(Worker.lease_until > now())))
+        lanes: Counter[str] = Counter(session.scalars(select(Worker.lane).where(Worker.lease_until > now())))
     # The server starts its other workers only when there is work for them. A site need not train.
     if idle := [lane for lane in ((*LANES, "chores") if site.settings.broker_url else ["quick"]) if not lanes[lane]]:
         return "warning", f"No worker is running for these lanes: {', '.join(idle)}."

@@ -1,7 +1,7 @@
 """The commands that look after an installation. None of them creates or migrates the one that it reads."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from functools import partial
@@ -104,4 +104,4 @@ def _check_broker(settings: "Settings") -> "Verdict":
     return "ok", "Redis answers."
 
 
-COMMANDS: tuple[Callable[..., None], ...] = (backup, restore, doctor)
+COMMANDS = backup, restore, doctor

@@ -11,11 +11,15 @@ from contextlib import closing, contextmanager
 import psycopg
 import pytest
 import redis
+from sqlalchemy import select
 
+from isthmus.app.cases.tables import Case
 from isthmus.app.installation import connect_site
+from isthmus.app.jobs.recovery import recover_workers
+from isthmus.worker.runner import Runner
 from tests.support.cases import CASES, FAULTS, begin_upload, finished, holder, post_case, release
 from tests.support.disks import small_disk
-from tests.support.installations import settings_for
+from tests.support.installations import restored, settings_for
 from tests.support.servers import Redis, Server, ServerWithoutWorker, eventually
 from tests.support.traffic import Traffic, check_stored
 
@@ -136,6 +140,24 @@ def test_the_disk_fills_mid_job(setup):
         assert setup.server.health().json()["detail"] == "The disk is full."
         assert setup.client.get(CASES).status_code == 200
         setup.disk.clear()
+
+
+def test_a_backup_made_amid_traffic_holds_every_case_acknowledged_before_it(setup, tmp_path):
+    with setup.amid_traffic():
+        acknowledged = {case["id"] for case in setup.traffic.acknowledged}
+        done = setup.server.run("backup", tmp_path / "backup.tar")
+        assert done.returncode == 0, done.stderr
+
+    with restored(tmp_path / "backup.tar", tmp_path / "copy") as copy:
+        with copy.database.read() as session:
+            case_ids = set(session.scalars(select(Case.id)))
+        assert case_ids >= acknowledged
+        recover_workers(copy, "", strike=False)
+        runner = Runner(copy, "quick", "worker", lambda case_id: None)
+        while runner.run_next():
+            pass
+        runner.stop()
+        check_stored(copy, cases=len(case_ids))
 
 
 def logs_of(server):
