@@ -134,7 +134,9 @@ def _descriptors(nodule: NoduleView) -> Iterator[Evaluation]:
 def _categories(nodule: NoduleView) -> Iterator[Evaluation]:
     for key, each in nodule.guidelines:
         if each.category:
-            yield _evaluation(f"{key}_category", f"{each.system} category", each.category, each.category)
+            yield _evaluation(
+                f"{key}_category", f"{each.system} category", each.category, wording.descriptor(each.category)
+            )
         if each.advice:
             # ACR's limit of two biopsies, a suspicious node and a low TSH act on the impression only.
             title = f"{each.system} advice for this nodule alone"

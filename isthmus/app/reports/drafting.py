@@ -46,7 +46,7 @@ def draft_sections(case: CaseView, exam: ExamView, history: History | None) -> l
 def _nodule(nodule: NoduleView, plan: Plan) -> Iterator[str]:
     yield f"Place: {nodule.place or 'not entered'}."
     yield f"Size: {size_of(nodule)}."
-    yield f"Descriptors: {_descriptors(nodule.descriptors)}."
+    yield f"Descriptors: {_descriptors(nodule.descriptors, nodule.measured)}."
     yield from (_assessment(each) for each in nodule.guidelines.each() if each.category)
     if nodule.guidelines.acr.advice == "fna" and nodule.number not in plan.fna:
         yield "Note: ACR biopsies at most two nodules, and two others come before this one."
@@ -75,13 +75,15 @@ def _size(size: Diameters) -> str:
     return ", ".join(known) or "not measured"
 
 
-def _descriptors(nodule: Descriptors) -> str:
+def _descriptors(nodule: Descriptors, measured: list[str]) -> str:
     said = []
     for group in GROUPS[:-1]:
         if value := getattr(nodule, group):
             words = wording.descriptor(value, group)
             if value == "undetermined":
                 words = f"{group} {words}"
+            if group in measured:
+                words += " (by measurement)"  # A shape that nobody picked can add three points.
             said.append(f"{words} margin" if group == "margin" and value not in _NO_ADJECTIVES else words)
     if nodule.foci is not None:
         foci = ", ".join(map(wording.descriptor, nodule.foci))
@@ -95,7 +97,8 @@ def _descriptors(nodule: Descriptors) -> str:
 def _assessment(found: Assessment) -> str:
     facts = [counted(found.points or 0, "point")] if isinstance(found, AcrAssessment) else []
     facts += [f"risk {found.risk}"] * bool(found.risk)
-    named = found.title if str(found.category) in str(found.title) else f"{found.category}, {found.title}"
+    category = wording.descriptor(str(found.category))
+    named = found.title if category in str(found.title) else f"{category}, {found.title}"
     line = f"{found.system}: {named} ({'; '.join(facts)})." if facts else f"{found.system}: {named}."
     return f"{line} {wording.advice(found.advice)}." if found.advice else line
 

@@ -40,7 +40,8 @@ def name_of(view: ViewOfNodule) -> str:
 
 def what_was_sent(case: CaseView) -> Statement:
     # A name ends its line: one in a script that runs from the right could turn what follows it round.
-    return Statement(title="Files", lines=[f"File {place}: {each.file}" for place, each in enumerate(case.inputs, 1)])
+    lines = [f"File {place}: {each.file}" for place, each in enumerate(case.inputs, 1)]
+    return Statement(title="Files", lines=lines, aside=True)
 
 
 def what_models_said(case: CaseView, exam: ExamView) -> Said:
@@ -66,7 +67,8 @@ def what_models_said(case: CaseView, exam: ExamView) -> Said:
         for model in filter(None, _models(each.result)):
             said.marks.setdefault(model, [])
     for line, files in lacking.items():
-        said.lines.append(f"{line} (File{'s' * (len(files) > 1)} {', '.join(map(str, files))})")
+        which = f" (File{'s' * (len(files) > 1)} {', '.join(map(str, files))})"
+        said.lines.append(line if len(files) == len(case.inputs) else line + which)
     said.lines += [f"The opinions disagree: {each}" for each in case.disagreements]
     return said
 
@@ -103,14 +105,13 @@ def _add_nodule(said: Said, name: str, opinion: NoduleOpinion | None, *notes: st
             f"{opinion.zone} zone. The probability of malignancy is {percent(opinion.p_malignant)} at this site's "
             f"prevalence of {exact_percent(opinion.prevalence)} ({percent(opinion.p_cohort)} at the training cohort's "
             f"{percent(opinion.cohort_prevalence)}).",
-            *_votes(opinion.votes),
-            _named(opinion.model, opinion.simulated),
         ]
         if opinion.views > 1:
             low, high = map(percent, opinion.p_range)
             sentences.append(f"It rests on {counted(opinion.views, 'frame')}, from {low} to {high}.")
         if opinion.views_conflict:
             sentences.append("One is in the low zone and another in the high zone.")
+        sentences += [*_votes(opinion.votes), _named(opinion.model, opinion.simulated)]
     said.lines.append(f"{name}: {' '.join([*sentences, *notes]) or 'no opinion.'}")
 
 

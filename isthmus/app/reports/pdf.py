@@ -68,7 +68,7 @@ def as_pdf(site: Site, report: Report) -> bytes:
             if each.text or each.outdated
         ],
         "statements": [
-            {"title": each.title, "lines": _lines(*each.lines, labelled=True)}
+            {"title": each.title, "lines": _lines(*each.lines, labelled=True), "aside": each.aside}
             for each in report.statements
             if each.lines
         ],

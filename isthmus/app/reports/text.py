@@ -48,5 +48,5 @@ def evidence_lines(model: ModelEvidence) -> list[str]:
     lines = [f"EVIDENCE: {model.title}, model {model.version} (checksum {model.checksum[:12]})", *model.lines]
     (_, *sets), *rows = model.table
     for place, name in enumerate(sets, 1):
-        lines += [name, *(f"- {row[0]}: {row[place]}" for row in rows)]
+        lines += [name, *(f"- {row[0]}: {', '.join(row[place].splitlines())}" for row in rows)]
     return lines

@@ -37,6 +37,7 @@ class Statement(BaseModel):
 
     title: str
     lines: list[str]
+    aside: bool = Field(False, description="For reference only, so it is set small or folded away")
 
 
 class KeyImage(BaseModel):

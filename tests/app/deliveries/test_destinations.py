@@ -48,6 +48,7 @@ def test_an_admin_sets_up_a_webhook_sees_it_fail_and_retries_in_the_browser(desk
     send_due(site)
     for url in (PAGE, f"{PAGE}/deliveries?state=failing", f"/cases/{case['id']}/report"):
         assert "It answered with status 500." in browser.get(url).text
+    assert "has not reached &lt;i&gt;RIS" in browser.get(f"/cases/{case['id']}/report").text
     receiver.status = 200
     browser.post(f"{PAGE}/deliveries/1/retry")
     send_due(site)

@@ -14,7 +14,7 @@ from isthmus.models.simulation.mri import write_mri_exam
 from isthmus.models.simulation.slides import simulate_field, write_whole_slide
 from tests.models.inputs.samples import encoded
 from tests.support.cases import CASES, PHYSICIAN, finished, picture
-from tests.support.patients import describe_nodule, refile, upload
+from tests.support.patients import add_nodule, describe_nodule, refile, upload
 from tests.support.reports import add_addendum, pdf_of, report_of, sign, words_in, write
 from tests.support.slides import OTHER_FINDINGS, install, photograph, trained
 
@@ -96,6 +96,15 @@ def test_a_client_gets_one_for_every_kind_of_input(api, tmp_path):
     files = [("files", (each.name, each.read_bytes())) for each in write_mri_exam(tmp_path, 1, malignant=True)]
     mri = pdf_of(api, api.post(CASES, params={"wait": 90}, files=files).json())
     assert ("ADC" in words_in(mri), pictures_in(mri) > 0) == (True, True)
+
+
+def test_the_advice_is_on_the_first_page_however_many_nodules_follow(physician):
+    case = upload(physician, b"no picture", wait=60)
+    for mm in range(16, 22):
+        add_nodule(physician, case, mm, 12, 9)
+    first, *others = pages_of(pdf_of(physician, case))
+    assert "FNA of nodule 6" in first.extract_text()
+    assert "Descriptors" in others[0].extract_text()
 
 
 def test_a_simulated_model_is_marked_on_every_page(api, site, tmp_path_factory):

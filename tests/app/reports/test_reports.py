@@ -72,6 +72,16 @@ def test_what_was_not_entered_is_never_reported_as_normal(desk, idle_service):
     assert "FNA" not in words
 
 
+def test_a_measured_shape_says_so_and_no_code_stands_for_a_word(desk, idle_service):
+    case = {"id": case_of(idle_service, [finding(size_mm=(12, 8))])}
+    assert "Size: not entered; its box in file 1, in no stated plane, is 12.0 × 8.0 mm." in text_of(desk, case)
+    descriptors = {"composition": "mixed", "echogenicity": "isoechoic", "margin": "smooth", "foci": []}
+    describe_nodule(desk, case, 1, 16, 12, 9, descriptors=descriptors)
+    words = section(report_of(desk, case), "nodule-1")["text"]
+    assert "wider than tall (by measurement)" in words
+    assert "ATA 2015: very low suspicion" in words
+
+
 def test_a_third_nodule_of_biopsy_size_says_why_it_is_not_biopsied(desk, case):
     add_nodule(desk, case, 20)
     add_nodule(desk, case, 21)

@@ -92,16 +92,20 @@
   lines(each.lines)
   if each.caution != () { notice(danger, each.caution.map(each => box(directed(each))).join(linebreak())) }
 }
-#let findings = report.sections.filter(each => each.key != "impression")
-#if findings != () { heading[Findings] }
-#for each in findings {
-  heading(level: 2, each.title)
+#let leading = ("indication", "impression")
+#let findings = report.sections.filter(each => each.key not in leading)
+// What to do stands on the first page, however many nodules follow.
+#for each in report.sections.filter(each => each.key in leading) {
+  heading(each.title)
+  set text(weight: if each.key == "impression" { 500 } else { 400 })
   section(each)
 }
-#for each in report.sections.filter(each => each.key == "impression") {
-  heading(each.title)
-  set text(weight: 500)
-  section(each)
+#if findings != () { heading[Findings] }
+#for each in findings {
+  block(breakable: each.lines.len() > 14 or each.lines.any(line => line.text.len() > 600), above: 12pt, {
+    heading(level: 2, each.title)
+    section(each)
+  })
 }
 #if signed { block(above: 14pt, signature(report.signature)) }
 
@@ -112,7 +116,7 @@
   grid(columns: (1fr,) * 3, gutter: 4mm, ..pictures)
 }
 
-#for each in report.statements {
+#for each in report.statements.filter(each => not each.aside) {
   heading(each.title)
   lines(each.lines)
 }
@@ -124,7 +128,7 @@
     par[*Model #model.version*, checksum #model.checksum.slice(0, 12). #model.lines.join(" ")]
     set text(size: 8pt)
     table(
-      columns: (54mm, ..(1fr,) * (head.len() - 1)), inset: (x: 4pt, y: 4pt),
+      columns: (if head.len() > 3 { 42mm } else { 62mm }, ..(1fr,) * (head.len() - 1)), inset: (x: 4pt, y: 4pt),
       stroke: (_, y) => (bottom: 0.4pt + rule),
       table.header(..head.map(each => text(fill: quiet, each))),
       ..rows.flatten(),
@@ -133,4 +137,12 @@
       },
     )
   })
+}
+
+#for each in report.statements.filter(each => each.aside) {
+  heading(each.title)
+  small(grid(
+    columns: (auto, 1fr) * 2, column-gutter: 3mm, row-gutter: 6pt,
+    ..each.lines.map(line => (line.label, paragraph(line))).flatten(),
+  ))
 }
