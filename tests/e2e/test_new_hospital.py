@@ -68,7 +68,7 @@ def send(client, frame):
 
 
 def keep_sending(client, frames, cases, stop):
-    while not stop.wait(0.2):
+    while not stop.wait(0.5):
         cases.append(send(client, frames[len(cases) % len(frames)]))
 
 

@@ -144,21 +144,6 @@ class EdgeEvidence(Stored):
             _share_of_first(self.specificity, self.sensitivity.complement(), 1 - prevalence),
         )
 
-    def positive_predictive_value(self, prevalence: float) -> float | None:
-        return positive_share(
-            of_positives=self.sensitivity.value,
-            of_negatives=1 - self.specificity.value,
-            prevalence=prevalence,
-        )
-
-    def negative_predictive_value(self, prevalence: float) -> float | None:
-        missed = positive_share(
-            of_positives=1 - self.sensitivity.value,
-            of_negatives=self.specificity.value,
-            prevalence=prevalence,
-        )
-        return None if missed is None else 1 - missed
-
 
 class CohortEvidence(Stored):
     """The whole pipeline on one set of held-out cases. In curves, a case with no opinion counts at the prior."""

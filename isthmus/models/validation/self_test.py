@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from pydantic import JsonValue
 
 from isthmus.models.analysis import analyse
 from isthmus.models.bundle import Bundle, BundleError
@@ -27,6 +28,7 @@ _WRITERS: Mapping[str, Callable[[Path], object]] = {
     SLIDE: lambda folder: Image.fromarray(simulate_field(0, papillary_share=0.5)).save(folder / "field.png"),
     MRI: lambda folder: write_mri_exam(folder, 0, malignant=True),
 }
+_FUSED_FINDINGS = {"tg": "180 ng/mL", "tgab": "300 IU/mL", "tirads": "5", "left_node_mm": "14"}
 
 
 def _simulated_source(kind: str, folder: Path) -> Source:
@@ -51,12 +53,12 @@ def self_test(bundle: Bundle, beside: Mapping[str, Model], scratch: Path, thread
     """`beside` has the models, by task, that an input of its kind cannot be analysed without."""
     task = TASKS[check_contents(bundle).manifest.task]
     source = _simulated_source(task.kind, scratch / "input")
-    options = {"sample": True, "tasks": [task.name]}
-    labs = read_json(json.dumps(simulate_labs(0, malignant=True)).encode())
+    options: dict[str, JsonValue] = {"sample": True, "tasks": [task.name]}
+    labs = read_json(json.dumps(simulate_labs(0, malignant=True) | _FUSED_FINDINGS).encode())
     try:
         model = load_model(bundle, threads=threads)
         _run_networks(model)
-        request = Request(options=options, labs=labs, derived_folder=scratch)  # type: ignore[arg-type]
+        request = Request(options=options, labs=labs, derived_folder=scratch)
         if (result := analyse(source, {**beside, task.name: model}, request)).status == "unreadable":
             raise BundleError(result.reason)
     except Exception as error:
