@@ -1,6 +1,6 @@
 """How receiving and gathering a study grow with its number of images. Run it as `python -m benchmarks.receiving`.
 
-It needs Debian's dcmtk. Give another usual number of images than 100 as the argument.
+It needs Debian's dcmtk. Give another usual number of images than 20 as the argument.
 """
 
 import os
@@ -27,9 +27,9 @@ FRAME = np.zeros((600, 800), np.uint8)
 
 
 def seconds(step: Callable[[], object]) -> float:
-    started = time.perf_counter()
+    started = time.process_time()
     step()
-    return time.perf_counter() - started
+    return time.process_time() - started
 
 
 def write_durably(folder: Path, contents: list[bytes]) -> None:
@@ -59,13 +59,13 @@ def measure(images: int, folder: Path) -> dict[str, float]:
 
 if __name__ == "__main__":
     os.environ["TCP_NODELAY"] = "1"  # Or DCMTK waits 40 ms for an acknowledgement after each image.
-    count = int(sys.argv[1]) if sys.argv[1:] else 100
+    count = int(sys.argv[1]) if sys.argv[1:] else 20
     runs = []
     for size in (2, count, 10 * count):  # The first loads the libraries.
         with TemporaryDirectory() as scratch:
             runs.append(measure(size, Path(scratch)))
     for step, usual in runs[1].items():
         print(
-            f"{step}: {1000 * usual / count:.1f} ms an image, {usual / runs[1]['writing and flushing']:.1f} times "
+            f"{step}: {1000 * usual / count:.1f} ms of CPU an image, {usual / runs[1]['writing and flushing']:.1f} times "
             f"writing and flushing; ten times the images take {runs[2][step] / usual:.1f} times as long"
         )
