@@ -66,6 +66,6 @@ if __name__ == "__main__":
             runs.append(measure(size, Path(scratch)))
     for step, usual in runs[1].items():
         print(
-            f"{step}: {1000 * usual / count:.1f} ms of CPU an image, {usual / runs[1]['writing and flushing']:.1f} times "
-            f"writing and flushing; ten times the images take {runs[2][step] / usual:.1f} times as long"
+            f"{step}: {1000 * usual / count:.1f} ms of CPU an image, {usual / runs[1]['writing and flushing']:.1f} "
+            f"times writing and flushing; ten times the images take {runs[2][step] / usual:.1f} times as long"
         )
