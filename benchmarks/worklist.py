@@ -139,6 +139,8 @@ def requests_to(folder: Path, database_url: str | None, count: int, stack: ExitS
         "Worklist, one year's signed": get(
             f"/?state=signed&since={middle.date()}&until={middle.date() + timedelta(days=365)}", "Older cases"
         ),
+        "REST, analysis done": get("/api/v1/cases?status=done", '"status":"done"'),
+        "REST, analysis failed": get("/api/v1/cases?status=failed", '"cases":[]'),
         "Search, rare name": search("rare"),
         "Search, common name": search(COMMON_FAMILY),
         "Search, two common names": search(f"{COMMON_GIVEN} {COMMON_FAMILY}"),

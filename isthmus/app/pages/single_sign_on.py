@@ -57,10 +57,11 @@ async def return_from_provider(request: Request, service: CurrentService, state:
     secret, _, then = request.cookies.get(ATTEMPT_COOKIE, "").partition(":")
     attempt = _attempt(service, secret)
     try:
+        if not code:
+            cause = request.query_params.get("error", "")
+            raise Problem(403, f"The provider did not sign you in: {cause if cause.isidentifier() else 'no reason'}.")
         if not secret or state != attempt.value("state"):
             raise Problem(400, "This sign-in took too long, or began in another tab or browser. Start it again.")
-        if not code:
-            raise Problem(403, f"The provider did not sign you in ({request.query_params.get('error', 'no code')}).")
         claims = await provider.claims_for(service.settings, attempt, code)
         response = await run_in_threadpool(_admit, request, service, claims, then)
     except Problem as problem:

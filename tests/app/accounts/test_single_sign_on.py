@@ -159,6 +159,12 @@ def test_the_way_back_works_once_and_only_in_the_browser_that_left(app, provider
     assert not is_signed_in(other)
 
 
+def test_the_providers_refusal_is_passed_on(app):
+    reply = new_browser(app).get("/sign-in/provider/return?error=access_denied")
+
+    assert reply.status_code == 403 and "did not sign you in: access_denied" in reply.text
+
+
 def test_after_signing_out_the_provider_is_told_to_ask_again(app, provider):
     assert "prompt" not in new_browser(app).get("/sign-in/provider").headers["Location"]
     browser = signed_on(app)

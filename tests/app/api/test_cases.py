@@ -76,6 +76,7 @@ def test_an_idempotency_key_belongs_to_one_caller_and_one_upload(api, bearer):
     first = post_case(api, headers=key)
 
     assert post_case(api, headers=key)["id"] == first["id"]
+    assert post_case(api, headers={"Idempotency-Key": '"exam-1"'})["id"] == first["id"]
     assert post_case(api, headers={**key, **bearer()})["id"] != first["id"]
     assert_problem(api.post(CASES, files={"files": ("frame.png", b"other")}, headers=key), 422, "another upload")
 
