@@ -80,6 +80,11 @@ def test_a_new_hospital_validates_recalibrates_promotes_and_rolls_back(server, p
     others, admin = zip_frames(shared_data("tn3k"), tmp_path / "frames.zip"), server.client("admin")
     cases = [send(admin, frame) for frame in others[:4]]
 
+    page.goto("/admin/models")
+    page.get_by_label("Add a version").set_input_files(tmp_path / "frames.zip")
+    click(page, "Upload")
+    expect(page.get_by_role("alert")).to_contain_text("This zip is no bundle")
+
     page.goto("/admin/datasets")
     page.locator("#dataset-zip").set_input_files(tmp_path / "frames.zip")
     page.locator("#dataset-name").fill("New hospital")

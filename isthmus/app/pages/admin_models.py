@@ -20,9 +20,8 @@ router = APIRouter(prefix="/admin/models")
 
 @router.get("")
 def versions_page(request: Request, service: CurrentService) -> Response:
-    rows = versions.list_versions(service)
-    values = {"versions": rows, "offered": versions.offered_versions(service), "local": local_validations(service)}
-    return render(request, "registry/versions.html", **values)
+    rows, offered = versions.list_versions(service), versions.offered_versions(service)
+    return render(request, "registry/versions.html", versions=rows, offered=offered, local=local_validations(service))
 
 
 def _latest_unless_done(service: Service, kind: str, version: str) -> ChoreView | None:

@@ -17,7 +17,6 @@ from isthmus.models.evidence.summary import Estimate, Evidence
 from isthmus.models.simulation.labs import simulate_labs
 from isthmus.models.validation.scores import read_scores, summarise, write_scores
 from tests.support.cases import CASES
-from tests.support.databases import on_both_databases
 from tests.support.datasets import stored_dataset
 from tests.support.people import signed_in
 from tests.support.versions import CLINICAL, MODELS, activate, done, states, swap_classes, validate, variant, write_labs
@@ -39,7 +38,7 @@ def opinion(case):
     return case["results"][0]["opinions"][0]
 
 
-@on_both_databases
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)  # The commands' test does it on SQLite.
 def test_a_worse_version_needs_a_reason_and_one_step_takes_it_back(site, tmp_path, request):
     dataset = stored_dataset(site, write_labs(tmp_path / "labs", 60))
     admin = request.getfixturevalue("admin")

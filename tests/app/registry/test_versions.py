@@ -25,6 +25,7 @@ def test_an_upgrade_offers_its_model_and_never_swaps_the_active_one(site, tmp_pa
     versions.add_shipped(site)
 
     assert versions.active_bundles(site) == before
+    assert [row.version for row in versions.offered_versions(site)] == ["newer"]
     assert versions.bundle_of(site, "newer").verify().checksum == newer.checksum
 
 
