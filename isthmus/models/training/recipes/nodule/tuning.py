@@ -32,6 +32,7 @@ BATCH = 24
 VIEWS_FOR_HEADS = 900  # Or one of each frame, where there are more.
 MOST_VIEWS_OF_A_FRAME = 3
 HEAD_SHARE_OF_TIME = 0.25
+TUNING_SHARE_OF_TIME = 0.6  # Of what is left then. Its gain is small, and a busy server needs the rest to finish.
 INVERSE_PENALTIES = (1e-4, 1e-3, 1e-2, 1e-1)
 UNPENALISED = 100  # A column so much larger needs so small a weight that no penalty holds it back.
 FIRST_TUNED_BLOCK = 4  # Of EfficientNet's seven. The earlier ones see texture, and cost most of a step.
@@ -149,5 +150,5 @@ def tune(
             stage, layer, partial(_refit_last_layer, stage, layer, features_of, examples, np.array(folds), share), run
         )
     if tuning.epochs:
-        _tune_close_up(close_up, examples, settings, tuning, run)
+        _tune_close_up(close_up, examples, settings, tuning, run.share(TUNING_SHARE_OF_TIME))
     return finder, close_up
