@@ -27,7 +27,11 @@ if __name__ == "__main__":
         create_first_admin(page, server)
         try_sample(page)
         page.locator("canvas[aria-busy=false]").wait_for()
-        take(page, "sample-case", full_page=True)
+        # The guidelines' bar sticks to the window's lower edge, which a picture of the whole page does not have.
+        page.locator(".categories").evaluate("each => each.style.position = 'static'")
+        end = page.get_by_role("heading", name="Further questions").bounding_box()["y"]
+        take(page, "sample-case", full_page=True, clip={"x": 0, "y": 0, "width": LAPTOP["width"], "height": end})
+        page.reload()
 
         pick(page, "Transverse", "None suspicious")
         describe_nodule(page, 16, 12, 9)

@@ -52,7 +52,8 @@ def assert_uncovered(element):
 def test_one_nodule_takes_at_most_12_clicks_on_accessible_pages(page, viewport):
     clicks = []
     page.expose_function("countClick", lambda: clicks.append(1))
-    page.add_init_script("addEventListener('pointerdown', () => countClick(), true)")
+    # On the document, since Playwright stops at the window a press that it then tries again.
+    page.add_init_script("document.addEventListener('pointerdown', () => countClick(), true)")
     page.set_viewport_size(viewport)
     page.goto("/")
     assert_accessible(page)

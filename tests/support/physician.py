@@ -26,9 +26,10 @@ def confirm_size(page, *millimetres):
 
 
 def describe_nodule(page, *millimetres, place="Right middle", echogenicity="Hypoechoic", foci="Punctate"):
+    """The shape follows from the width and the depth."""
     pick(page, place)
     confirm_size(page, *millimetres)
-    pick(page, "Solid", echogenicity, "Wider than tall", "Smooth")
+    pick(page, "Solid", echogenicity, "Smooth")
     pick(page, foci, role="checkbox")
 
 

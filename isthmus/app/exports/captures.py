@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from pydicom import Dataset
 
 from isthmus.app.exports.series import Series
-from isthmus.app.exports.study import Study
+from isthmus.app.exports.study import Study, item
 from isthmus.app.reports.views import RESEARCH_USE, KeyImage, Report
 
 _WIDTH, _MOST_HEIGHT, _MARGIN, _LINE_HEIGHT = 1024, 1024, 16, 28
@@ -35,14 +35,14 @@ def captures(report: Report, study: Study, pictures: list[Path]) -> Iterator[Dat
         )
         del made.DateOfSecondaryCapture, made.TimeOfSecondaryCapture
         made.update(
-            {
-                "PatientOrientation": None,
-                "ConversionType": "WSD",
-                "BodyPartExamined": "NECK",
-                "BurnedInAnnotation": "YES",  # The scanner's screen may show a name.
-                "LossyImageCompression": "01",
-                "DerivationDescription": "A key image of the report, resized. Not for measuring.",
-            }
+            item(
+                PatientOrientation=None,
+                ConversionType="WSD",
+                BodyPartExamined="NECK",
+                BurnedInAnnotation="YES",  # The scanner's screen may show a name.
+                LossyImageCompression="01",
+                DerivationDescription="A key image of the report, resized. Not for measuring.",
+            )
         )
         yield series.finish(made)
 

@@ -11,7 +11,7 @@ from isthmus.app.exports.captures import captures
 from isthmus.app.exports.kinds import ObjectKind, report_code
 from isthmus.app.exports.series import Series
 from isthmus.app.exports.structured_report import concept, structured_report
-from isthmus.app.exports.study import Study
+from isthmus.app.exports.study import Study, item
 from isthmus.app.reports.pdf import as_pdf, pictures_of
 from isthmus.app.reports.views import Report
 from isthmus.app.site import Site
@@ -41,16 +41,16 @@ def _encapsulated(report: Report, study: Study, pdf: bytes) -> Dataset:
         **series.arguments(len(report.addenda) + 1),
     )
     made.update(
-        {
-            "ConversionType": "WSD",
-            "BurnedInAnnotation": "YES",
-            "AcquisitionDateTime": None,
-            "DocumentTitle": f"{report.title}. {report.standing}",
-            "ConceptNameCodeSequence": [concept(report_code(report))],
-            "VerificationFlag": "VERIFIED" if report.signature else "UNVERIFIED",
-            "MIMETypeOfEncapsulatedDocument": "application/pdf",
-            "EncapsulatedDocumentLength": len(pdf),
-            "EncapsulatedDocument": pdf + b"\0" * (len(pdf) % 2),
-        }
+        item(
+            ConversionType="WSD",
+            BurnedInAnnotation="YES",
+            AcquisitionDateTime=None,
+            DocumentTitle=f"{report.title}. {report.standing}",
+            ConceptNameCodeSequence=[concept(report_code(report))],
+            VerificationFlag="VERIFIED" if report.signature else "UNVERIFIED",
+            MIMETypeOfEncapsulatedDocument="application/pdf",
+            EncapsulatedDocumentLength=len(pdf),
+            EncapsulatedDocument=pdf + b"\0" * (len(pdf) % 2),
+        )
     )
     return series.finish_document(made)

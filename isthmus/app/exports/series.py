@@ -10,7 +10,7 @@ from pydicom import Dataset
 from pydicom.uid import ExplicitVRLittleEndian
 
 from isthmus.app.database import now
-from isthmus.app.exports.study import Study, derived_uid
+from isthmus.app.exports.study import Study, derived_uid, item
 from isthmus.app.reports.views import Report
 from isthmus.models.inputs.dicom import MANUFACTURER
 
@@ -77,9 +77,3 @@ class Series:
                 item(StudyInstanceUID=self.study.tags.StudyInstanceUID, ReferencedSeriesSequence=[series])
             ]
         return self.finish(made)
-
-
-def item(**values: object) -> Dataset:
-    made = Dataset()
-    made.update(values)
-    return made

@@ -10,8 +10,8 @@ from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.uid import ComprehensiveSRStorage, UltrasoundMultiFrameImageStorage
 
-from isthmus.app.exports.series import SOFTWARE_VERSION, Series, item
-from isthmus.app.exports.study import Study, derived_uid, typed_name
+from isthmus.app.exports.series import SOFTWARE_VERSION, Series
+from isthmus.app.exports.study import Study, derived_uid, item, typed_name
 from isthmus.app.reports.coded import Code, Finding, Outline, Quantity, Risk, derived_id, own_code
 from isthmus.app.reports.text import addendum_lines, evidence_lines, section_lines
 from isthmus.app.reports.views import RESEARCH_USE, Report
@@ -69,9 +69,9 @@ def concept(code: Code) -> sr.CodedConcept:
 
 def _observers(report: Report) -> sr.ObservationContext:
     device = sr.DeviceObserverIdentifyingAttributes(derived_uid("device", SOFTWARE_VERSION), name=MANUFACTURER)
-    person = report.signature and sr.PersonObserverIdentifyingAttributes(_signer(report.signature.signer_name))
+    person = sr.PersonObserverIdentifyingAttributes(_signer(report.signature.signer_name)) if report.signature else None
     return sr.ObservationContext(
-        observer_person_context=person and sr.ObserverContext(codes.DCM.Person, person),
+        observer_person_context=sr.ObserverContext(codes.DCM.Person, person) if person else None,
         observer_device_context=sr.ObserverContext(codes.DCM.Device, device),
     )
 

@@ -32,6 +32,13 @@ class Study:
     is_source: bool  # False for a new study, since the images stand in another patient's record.
 
 
+def item(**values: object) -> Dataset:
+    made = Dataset()
+    for keyword, value in values.items():
+        setattr(made, keyword, value)
+    return made
+
+
 def derived_uid(*parts: object) -> str:
     return f"2.25.{derived_id(*parts).int}"  # A UUID as a UID (PS3.5 B.2).
 
@@ -130,6 +137,4 @@ def _new_tags(report: Report) -> Dataset:
 
 def _tags(**values: str) -> Dataset:
     """highdicom writes the required ones that are missing here, empty."""
-    tags = Dataset()
-    tags.update({keyword: value for keyword, value in values.items() if value})
-    return tags
+    return item(**{keyword: value for keyword, value in values.items() if value})

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from isthmus.app.api.cases import RowId
 from isthmus.app.deliveries import destinations, history
-from isthmus.app.deliveries.views import DestinationView, NewDestination, SavedDestination
+from isthmus.app.deliveries.views import ConnectionTest, DestinationView, NewDestination, SavedDestination
 from isthmus.app.exports.kinds import OBJECT_TITLES
 from isthmus.app.inbound.titles import OWN_TITLE
 from isthmus.app.pages.forms import Fields
@@ -22,7 +22,12 @@ _LABELS = {"name": "Name", "host": "Host", "port": "Port", "title": "AE title", 
 router = APIRouter(prefix="/admin/destinations")
 
 
-def _page(request: Request, service: Service, **news: object) -> Response:
+def _page(
+    request: Request,
+    service: Service,
+    saved: SavedDestination | None = None,
+    tested: tuple[str, ConnectionTest] | None = None,
+) -> Response:
     return render(
         request,
         "admin/destinations.html",
@@ -30,7 +35,8 @@ def _page(request: Request, service: Service, **news: object) -> Response:
         failing=history.list_deliveries(service, "failing", limit=DELIVERIES_SHOWN),
         latest=history.list_deliveries(service, limit=DELIVERIES_SHOWN),
         OBJECT_TITLES=OBJECT_TITLES,
-        **{"saved": None, "tested": None, **news},
+        saved=saved,
+        tested=tested,
     )
 
 

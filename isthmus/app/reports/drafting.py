@@ -28,7 +28,9 @@ _MEASURED = {"labs": "Lab values and clinical findings", "mri": "MRI", "slide": 
 def draft_sections(case: CaseView, exam: ExamView, history: History | None) -> list[Section]:
     """Without `history`, nothing is said of earlier exams or of the date of the next."""
     scanned = bool(exam.nodules or exam.neck.finding) or any(each.kind == ULTRASOUND for each in case.results)
-    parts = [(INDICATION, "Indication", []), *[("gland", "Thyroid gland", [])] * scanned]
+    parts: list[tuple[str, str, list[str]]] = [(INDICATION, "Indication", [])]
+    if scanned:
+        parts.append(("gland", "Thyroid gland", []))
     for nodule in exam.nodules:
         lines = [*_nodule(nodule, exam.plan), *(_earlier(history.nodule(nodule.number), history) if history else ())]
         parts.append((f"nodule-{nodule.number}", f"Nodule {nodule.number}", lines))
@@ -115,7 +117,7 @@ def _earlier(nodule: NoduleHistory, history: History) -> Iterator[str]:
 
 def _unmatched(history: History) -> Iterator[str]:
     for each in history.unmatched:
-        facts = ", ".join(filter(None, [each.place, each.size.largest_mm and f"{each.size.largest_mm} mm"]))
+        facts = ", ".join(filter(None, [each.place, f"{each.size.largest_mm} mm" * bool(each.size.largest_mm)]))
         named = f"Nodule {each.number} of {day_in_words(each.exam_date)}{f' ({facts})' if facts else ''}"
         yield f"{named} is linked to no nodule of this exam."
 

@@ -79,7 +79,7 @@ def as_pdf(site: Site, report: Report) -> bytes:
         "signature": report.signature and _signed(report.signature),
         "addenda": [{**_signed(each), "lines": _lines(each.text)} for each in report.addenda],
     }
-    return typst.compile(
+    return typst.compile(  # type: ignore[type-var]  # Its stub wants the source and the root to be of one type.
         TEMPLATE.read_bytes(),
         root=str(folder),
         font_paths=_fonts(),

@@ -102,7 +102,9 @@
 }
 #if findings != () { heading[Findings] }
 #for each in findings {
-  block(breakable: each.lines.len() > 14 or each.lines.any(line => line.text.len() > 600), above: 12pt, {
+  // Only a short section is kept together. A long one would run off its page.
+  let long = each.lines.len() > 14 or each.lines.map(line => line.text.len()).sum(default: 0) > 1500
+  block(breakable: long or each.caution != (), above: 12pt, {
     heading(level: 2, each.title)
     section(each)
   })
