@@ -103,7 +103,7 @@ def test_a_dropped_real_frame_gets_the_opinion_that_rest_gives(page):
     [result] = page.request.get(page.url.replace("/cases/", "/api/v1/cases/")).json()["results"]
     shown = float(page.locator(".probability").inner_text().strip("<>%"))
     assert shown == pytest.approx(100 * result["p_malignant"], abs=1)
-    expect(page.locator(".verdict")).to_contain_text(f"in the {result['zone']} zone")
+    expect(page.locator(".verdict").first).to_contain_text(f"in the {result['zone']} zone")
     expect(page.locator(".outline")).to_have_count(len(result["nodules"]))
     assert page.request.get(page.locator(".picture image").get_attribute("href")).ok
 
