@@ -28,8 +28,8 @@ from tests.support.patients import describe_nodule, sign, upload
 from tests.support.servers import running_postgres
 from tests.support.workers import ThreadDispatcher
 
-RUNS = 150
-SIZES = (3_000, 30_000)  # Cases.
+RUNS = 100
+SIZES = (2_000, 20_000)  # Cases.
 ROWS_PER_CASE = 10
 ADMIN = "/api/v1/admin"
 

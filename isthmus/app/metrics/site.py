@@ -25,6 +25,7 @@ from isthmus.app.service import Service
 
 RECENT = timedelta(minutes=5)
 PERCENTILES = (50, 95)
+MOST_TIMED = 1000
 
 
 def _gauge(name: str, meaning: str, value: float) -> GaugeMetricFamily:
@@ -64,11 +65,15 @@ def _queues(service: Service) -> Iterator[GaugeMetricFamily]:
 
 def _recent_jobs(session: Session) -> Iterator[GaugeMetricFamily]:
     """Gauges over a window, since a count of rows would fall with each erasure and so make a false counter."""
-    columns = Job.lane, Job.state, Job.created_at, Job.started_at, Job.finished_at
-    jobs = session.execute(select(*columns).where(Job.finished_at > now() - RECENT)).all()
-    ended = {key: sum((job.lane, job.state) == key for job in jobs) for key in product(LANES, ("done", "failed"))}
+    recent = Job.finished_at > now() - RECENT
+    kinds = list(product(LANES, ("done", "failed")))
+    # With GROUP BY, SQLite would walk an index of all jobs that there ever were.
+    counts = select(*(func.count().filter(Job.lane == lane, Job.state == state) for lane, state in kinds))
+    ended = dict(zip(kinds, session.execute(counts.where(recent)).one(), strict=True))
     yield _gauges("recent_jobs", "Jobs that ended in the last 5 minutes.", "lane state", ended)
-    seconds = {}
+    latest = select(Job.lane, Job.state, Job.created_at, Job.started_at, Job.finished_at).where(recent)
+    jobs = session.execute(latest.order_by(Job.finished_at.desc()).limit(MOST_TIMED)).all()
+    seconds: dict[tuple[str, str, str], float] = {}
     for lane in LANES:
         if done := [job for job in jobs if (job.lane, job.state) == (lane, "done")]:
             spans = [(job.started_at - job.created_at, job.finished_at - job.started_at) for job in done]

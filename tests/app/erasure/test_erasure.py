@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import delete, insert
@@ -201,6 +202,7 @@ def test_a_job_that_is_running_leaves_nothing_behind(admin, site, monkeypatch):
 
 def test_it_is_not_called_done_while_a_backup_or_a_reader_holds_on(admin, site, monkeypatch):
     monkeypatch.setattr(scrubbing, "WAIT_FOR_READERS_MS", 10)
+    monkeypatch.setattr(scrubbing, "SECONDS_BEFORE_REWRITE", 0)
     case = upload(admin, header(**PLANTED))
 
     def state():
@@ -215,6 +217,16 @@ def test_it_is_not_called_done_while_a_backup_or_a_reader_holds_on(admin, site, 
         assert state() == "scrubbing"
     assert state() == "done"
     assert_no_trace(site)
+
+
+def test_scrubbing_outwaits_a_short_read(site, monkeypatch):
+    with closing(sqlite3.connect(site.storage.sqlite_file, isolation_level=None)) as reader:
+        reader.execute("BEGIN").execute("SELECT * FROM cases").fetchall()
+        monkeypatch.setattr(scrubbing, "WAIT_FOR_READERS_MS", 10)
+        monkeypatch.setattr(scrubbing, "time", SimpleNamespace(monotonic=lambda: 0, sleep=lambda _: reader.rollback()))
+
+        assert scrubbing.scrub(site.database)
+        assert not reader.in_transaction
 
 
 def test_scrubbing_clears_old_copies_within_the_file(site):
