@@ -73,5 +73,5 @@ def _after(claimed: Delivery, error: Exception) -> dict[str, object]:
 
 
 def count_by_state(session: Session) -> dict[str, int]:
-    counts = session.execute(select(Delivery.state, func.count()).group_by(Delivery.state))
-    return dict.fromkeys(get_args(DeliveryState), 0) | dict(counts.tuples().all())
+    counts = session.execute(select(Delivery.state, func.count().label("rows")).group_by(Delivery.state))
+    return dict.fromkeys(get_args(DeliveryState), 0) | {row.state: row.rows for row in counts}

@@ -92,6 +92,8 @@ def test_it_backs_off_keeps_its_order_gives_up_and_can_be_retried(desk, admin, s
     fall_due(site, attempts=outbox.MOST_ATTEMPTS - 1)
     send_due(site)
     assert [each["state"] for each in deliveries(admin)] == ["failed"] * 2
+    with site.database.read() as session:
+        assert outbox.count_by_state(session) == {"pending": 0, "sent": 0, "failed": 2, "dropped": 0}
     receiver.status = 200
     assert admin.post(f"{DELIVERIES}/retry").json() == {"count": 2}
     send_due(site)
