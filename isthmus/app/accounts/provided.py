@@ -1,7 +1,6 @@
 """Users whom the single sign-on provider vouches for. Each sign-in brings their name and role up to date."""
 
 from collections.abc import Mapping
-from functools import reduce
 from typing import Any
 
 from sqlalchemy import select
@@ -18,8 +17,9 @@ NAME_CLAIMS = ("name", "preferred_username", "email", "sub")
 
 def claimed_values(claims: Mapping[str, Any], name: str) -> list[str]:
     """Dots in the name lead into nested claims, unless a claim has that very name."""
-    path = [name] if name in claims else name.split(".")
-    found: Any = reduce(lambda within, key: within.get(key) if isinstance(within, Mapping) else None, path, claims)
+    found: Any = claims
+    for key in [name] if name in claims else name.split("."):
+        found = found.get(key) if isinstance(found, Mapping) else None
     return [each for each in (found if isinstance(found, list) else [found]) if isinstance(each, str)]
 
 
