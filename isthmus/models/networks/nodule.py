@@ -26,7 +26,7 @@ class _ChannelGate(SqueezeExcite):
 
 def _encoder(channels: int = 1) -> EfficientNetFeatures:
     """EfficientNet-B0's features at strides 4, 8, 16 and 32, with 24, 40, 112 and 320 channels."""
-    return timm.create_model(
+    return timm.create_model(  # type: ignore[return-value]
         ENCODER,
         features_only=True,
         out_indices=(1, 2, 3, 4),
