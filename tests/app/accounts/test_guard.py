@@ -65,7 +65,9 @@ def test_each_role_reaches_its_own_routes_only(app, client, bearer):
     for_admins |= {name for name in every if "/reference-ranges/" in name or "PUT /api/v1/own-read" in name}
     clinical = {name for name in every if " /api/v1/exams/" in name and not name.startswith("GET")}
     clinical |= {
-        name for name in every if re.search(r"v1/(worklist|patients|follow-ups|exams/.*/(filing|history|deliveries))", name)
+        name
+        for name in every
+        if re.search(r"v1/(worklist|patients|follow-ups|exams/.*/(filing|history|deliveries))", name)
     }
     for_programs = {name for name in every if re.search(" /(api|dicomweb)/", name)}
 
