@@ -1,6 +1,11 @@
 import itertools
+import os
+import shutil
 
 import pytest
+
+# Tests run in parallel, and torch's threads would spin while they wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)
@@ -25,11 +30,45 @@ def database_url(request):
     return request.getfixturevalue("postgres").new_database()
 
 
-@pytest.fixture
-def site(tmp_path, database_url):
+@pytest.fixture(scope="session", autouse=True)
+def shipped_networks_load_once():
+    """That takes longer than most tests. Each bundle's files are still verified."""
+    from isthmus.models import runtime
+    from isthmus.models.bundle import shipped_bundles
+
+    shipped, load, loaded = {bundle.checksum for bundle in shipped_bundles()}, runtime.OnnxNetwork, {}
+
+    def network(graph, weights, threads):
+        key = graph.parent.name, graph.name  # An installation names a bundle's folder by its checksum.
+        if graph.parent.name not in shipped:
+            return load(graph, weights, 1)
+        if key not in loaded:
+            loaded[key] = load(graph, weights, 1)
+        return loaded[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(runtime, "OnnxNetwork", network)
+        yield
+
+
+@pytest.fixture(scope="session")
+def new_installation(tmp_path_factory):
+    """Copying one is much quicker than running the migrations."""
     from isthmus.app.installation import open_site
     from isthmus.app.settings import Settings
 
+    folder = tmp_path_factory.mktemp("installation") / "data"
+    open_site(Settings(data_dir=folder, database_url=None, broker_url=None)).database.close()
+    return folder
+
+
+@pytest.fixture
+def site(tmp_path, database_url, new_installation):
+    from isthmus.app.installation import open_site
+    from isthmus.app.settings import Settings
+
+    if not database_url:
+        shutil.copytree(new_installation, tmp_path / "data", dirs_exist_ok=True)
     site = open_site(Settings(data_dir=tmp_path / "data", database_url=database_url, broker_url=None))
     yield site
     site.database.close()
