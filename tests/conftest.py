@@ -67,8 +67,8 @@ def site(tmp_path, database_url, new_installation):
     from isthmus.app.installation import open_site
     from isthmus.app.settings import Settings
 
-    if not database_url:
-        shutil.copytree(new_installation, tmp_path / "data", dirs_exist_ok=True)
+    if not (database_url or (tmp_path / "data").exists()):
+        shutil.copytree(new_installation, tmp_path / "data")
     site = open_site(Settings(data_dir=tmp_path / "data", database_url=database_url, broker_url=None))
     yield site
     site.database.close()
