@@ -100,7 +100,9 @@ class Trials:
         return time.process_time() - started
 
     def _check_cost(self, seconds):
-        before, peak = self.peak_bytes, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        # The peak that getrusage gives starts at that of the parent process.
+        status = Path("/proc/self/status").read_text()
+        before, peak = self.peak_bytes, int(status.partition("VmHWM:")[2].split()[0]) * 1024
         self.peak_bytes = max(before, peak)
         assert peak <= before, f"It took {peak / 1e6:.0f} MB."
         assert seconds <= MAX_CPU_SECONDS, f"It took {seconds:.1f} s."

@@ -1,6 +1,8 @@
 """Simulated slides in each format, and models trained on such slides."""
 
+import fcntl
 import io
+import os
 from functools import cache
 
 import numpy as np
@@ -8,6 +10,8 @@ from PIL import Image
 from pydicom import Dataset, FileMetaDataset, uid
 
 from isthmus.app.registry.versions import activate, add_version
+from isthmus.app.storage import lock
+from isthmus.models.bundle import Bundle
 from isthmus.models.simulation.slide_dataset import QUICK_SETTINGS, write_slide_dataset
 from isthmus.models.simulation.slides import simulate_field
 from tests.needs import need_torch
@@ -17,8 +21,12 @@ OTHER_FINDINGS = {"tg": "20 ng/mL", "tgab": "15 IU/mL", "size_mm": 30, "tirads":
 
 
 def trained(tmp_path_factory, task):
-    """Once for all the tests of a run."""
-    return train_on_simulated_slides(tmp_path_factory.getbasetemp() / f"slides-{task}", task)
+    """Once for all the tests of a run, in whichever of its processes asks first."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / f"slides-{task}"
+    with lock(folder.with_suffix(".lock"), fcntl.LOCK_EX):
+        made = folder / "bundle"
+        return Bundle.open(made) if made.exists() else train_on_simulated_slides(folder, task)
 
 
 @cache
