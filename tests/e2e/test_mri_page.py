@@ -24,9 +24,14 @@ def page(tmp_path):
     assert not faults
 
 
+def wait_for_viewer(page):
+    """A new result is shown before the viewer's script has loaded."""
+    expect(page.locator("mri-exam")).to_have_attribute("aria-busy", "false")
+
+
 def on_screen(page, x_mm, y_mm, zoom=1):
     """The exam is 40 mm square, and fits the canvas."""
-    expect(page.locator("mri-exam")).to_have_attribute("aria-busy", "false")
+    wait_for_viewer(page)
     page.locator("canvas").scroll_into_view_if_needed()
     box = page.locator("canvas").bounding_box()
     scale = zoom * min(box["width"], box["height"]) / 40
@@ -72,12 +77,14 @@ def test_a_physician_views_draws_and_uploads(page, tmp_path):
     page.get_by_role("button", name="Measure").click()
     expect(page.locator(".measures dd")).to_have_text(["0.29 ml", "1.00 × 10⁻³ mm²/s"])
 
+    wait_for_viewer(page)
     page.get_by_role("button", name="Clear slice").click()
     page.get_by_role("button", name="Measure").click()
     expect(page.locator(".measures dd").first).to_have_text("0.14 ml")
 
     nibabel.save(nibabel.Nifti1Image(block_mask().get_fdata(), np.eye(4)), tmp_path / "wrong.nii")
     nibabel.save(block_mask(), tmp_path / "right.nii.gz")
+    wait_for_viewer(page)
     page.locator("[name=mask]").set_input_files(tmp_path / "wrong.nii")
     expect(page.get_by_role("alert")).to_contain_text("not its place in the patient")
     page.locator("[name=mask]").set_input_files(tmp_path / "right.nii.gz")
