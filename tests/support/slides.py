@@ -3,7 +3,6 @@
 import fcntl
 import io
 import os
-from functools import cache
 
 import numpy as np
 from PIL import Image
@@ -29,7 +28,6 @@ def trained(tmp_path_factory, task):
         return Bundle.open(made) if made.exists() else train_on_simulated_slides(folder, task)
 
 
-@cache
 def train_on_simulated_slides(folder, task, **changes):
     """The histology model has seen fields alone, and the fusion model whole slides too."""
     need_torch()
