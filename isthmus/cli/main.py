@@ -1,8 +1,15 @@
 """The list of commands. Each imports its heavy libraries when it runs, so that the others start quickly."""
 
+import atexit
+import gc
+
 import typer
 
 from isthmus.cli import accounts, analyze, demo, operations, registry, serve, train
+
+# Libraries make many objects that last. Searching them for garbage costs a tenth of a second at the start and the end.
+gc.set_threshold(20_000)
+atexit.register(gc.freeze)
 
 # A traceback's local variables could hold patient data.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_show_locals=False)

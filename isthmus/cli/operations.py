@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.console import Console
 
 from isthmus.cli.serve import explaining_setup_errors
 from isthmus.cli.terminal import AsJson, print_table
@@ -23,6 +22,8 @@ if TYPE_CHECKING:
 
 @contextmanager
 def _untouched_site(activity: str) -> Iterator["Site"]:
+    from rich.console import Console
+
     from isthmus.app.installation import connect_site
 
     with explaining_setup_errors(), closing((site := connect_site()).database), Console(stderr=True).status(activity):

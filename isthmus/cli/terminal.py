@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from isthmus.models.training.run import Report
 
@@ -16,6 +14,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of text
 @contextmanager
 def progress_bars(*, transient: bool = False) -> Iterator[Report]:
     """One bar per stage. Outside a terminal, a line for each tenth of a stage unless `transient`."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
     console = Console(stderr=True, markup=False)
     columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     bars: dict[str, TaskID] = {}

@@ -57,6 +57,14 @@ def test_a_line_keeps_the_contract(analyze, frames):
     assert bad["reason"]
 
 
+def test_files_that_are_judged_side_by_side_keep_their_order_and_their_results(tmp_path, frames):
+    contents = [encoded(frames[0]), b"no picture", b'{"age": 46, "tsh": "0.3 mIU/L"}', *map(encoded, frames[1:3])]
+    paths = [tmp_path / str(number) for number in range(len(contents))]
+    for path, content in zip(paths, contents, strict=True):
+        path.write_bytes(content)
+    assert lines("analyze", *paths) == [lines("analyze", path)[0] for path in paths]
+
+
 def test_prevalence_moves_the_probability_but_not_the_zone(tmp_path, frames):
     (path := tmp_path / "frame.png").write_bytes(encoded(frames[0]))
     (usual,), (referral,) = lines("analyze", path), lines("analyze", path, "--prevalence", 0.5)

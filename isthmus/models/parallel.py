@@ -1,0 +1,26 @@
+"""Several inputs at once. A core judges far more frames by itself than as one of several on the same frame."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+AHEAD_PER_THREAD = 8  # So that one loop among stills idles no thread.
+
+
+def map_in_order(work: Callable[[Item], Answer], items: Iterable[Item], *, threads: int) -> Iterator[Answer]:
+    """Like `map`, on threads. Unlike `Executor.map`, it works only a little ahead of its reader."""
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[Answer]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) == AHEAD_PER_THREAD * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
