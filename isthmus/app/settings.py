@@ -25,7 +25,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None  # Without one, SQLite in the data directory.
     broker_url: SecretStr | None = None  # Without one, the server starts its own worker.
     public_url: str | None = None  # Where users reach the server, if not where it listens.
-    local_workers: int = Field(1, ge=1)  # In the quick lane.
+    local_workers: int = Field(2, ge=1)  # In the quick lane.
     worker_threads: int | None = Field(None, ge=1)
     session_idle_minutes: float = Field(30, ge=1, le=720)
     lease_seconds: float = Field(30, ge=1)

@@ -43,7 +43,8 @@ def work(settings: Settings, lane: Lane, processes: int) -> int:
             with suppress(RedisError):  # A waiting request also looks for itself.
                 redis.publish(ENDED_CHANNEL, case_id)
 
-        runner = runner_for(Site.connect(settings), lane, f"{name_prefix}{os.getpid()}:", tell_servers)
+        name = f"{name_prefix}{os.getpid()}:"
+        runner = runner_for(Site.connect(settings), lane, name, tell_servers, processes=processes)
         runner.prepare()
 
     @signals.worker_process_shutdown.connect(weak=False)

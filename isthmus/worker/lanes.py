@@ -8,6 +8,7 @@ from isthmus.app.chores import claims as chore_claims
 from isthmus.app.chores.tables import Chore
 from isthmus.app.jobs import leases, recovery
 from isthmus.app.jobs.tables import CHORE_LANES, Job, Lane
+from isthmus.app.settings import Settings
 from isthmus.app.site import Site
 
 # A case gets a core before any chore, and a short chore before a training.
@@ -22,7 +23,7 @@ class LaneRunner(Protocol):
     def stop(self) -> None: ...
 
 
-def runner_for(site: Site, lane: Lane, name: str, on_end: Callable[[str], None]) -> LaneRunner:
+def runner_for(site: Site, lane: Lane, name: str, on_end: Callable[[str], None], *, processes: int) -> LaneRunner:
     # The web process imports this module, and needs neither runner's libraries.
     if lane in CHORE_LANES:
         from isthmus.worker.chore_runner import ChoreRunner
@@ -30,7 +31,11 @@ def runner_for(site: Site, lane: Lane, name: str, on_end: Callable[[str], None])
         return ChoreRunner(site, lane, name, on_end)
     from isthmus.worker.runner import Runner
 
-    return Runner(site, lane, name, on_end)
+    return Runner(site, lane, name, on_end, processes=processes)
+
+
+def local_processes(settings: Settings, lane: Lane) -> int:
+    return settings.local_workers if lane == "quick" else 1
 
 
 def set_priority(lane: Lane) -> None:

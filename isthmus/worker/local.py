@@ -19,7 +19,7 @@ from isthmus.app.jobs.leases import count_queued
 from isthmus.app.jobs.tables import CHORE_LANES, Lane
 from isthmus.app.problems import SetupError
 from isthmus.app.site import Site
-from isthmus.worker.lanes import recover_lane
+from isthmus.worker.lanes import local_processes, recover_lane
 
 NAME_PREFIX = "local:"
 MIN_SECONDS_BETWEEN_STARTS = 2
@@ -55,7 +55,7 @@ class LocalDispatcher:
         # A lane costs no memory until a site has work for it.
         with self._starting:
             if lane not in self._supervisors:
-                count = self._site.settings.local_workers if lane == "quick" else 1
+                count = local_processes(self._site.settings, lane)
                 self._supervisors[lane] = [
                     Supervisor(self._site, lane, number, self._on_job_end) for number in range(count)
                 ]

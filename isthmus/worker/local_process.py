@@ -13,7 +13,7 @@ from isthmus.app.logs import configure_logs
 from isthmus.app.settings import Settings
 from isthmus.app.site import Site
 from isthmus.models.bundle import BundleError
-from isthmus.worker.lanes import runner_for, set_priority
+from isthmus.worker.lanes import local_processes, runner_for, set_priority
 
 log = logging.getLogger("isthmus.worker")
 
@@ -29,7 +29,9 @@ def work(lane: Lane, name: str, server: socket.socket) -> None:
         os._exit(0)  # The server is gone, however it went. Its successor takes up the job.
 
     threading.Thread(target=listen, daemon=True).start()
-    runner = runner_for(Site.connect(Settings()), lane, name, lambda key: server.sendall(f"{key}\n".encode()))
+    site = Site.connect(Settings())
+    processes = local_processes(site.settings, lane)
+    runner = runner_for(site, lane, name, lambda key: server.sendall(f"{key}\n".encode()), processes=processes)
     if lane in CHORE_LANES:
         while runner.run_next():
             pass

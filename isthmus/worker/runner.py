@@ -20,8 +20,10 @@ from isthmus.app.storage import flush_folder, remove
 from isthmus.models.analysis import analyse
 from isthmus.models.bundle import BundleError
 from isthmus.models.inputs.formats import is_full_disk
+from isthmus.models.inputs.source import ULTRASOUND
 from isthmus.models.request import Request
 from isthmus.models.runtime import Model, load_model
+from isthmus.worker.cores import CoreShare
 from isthmus.worker.drawing import draw
 
 PROGRESS_SECONDS = 0.5
@@ -31,10 +33,16 @@ log = logging.getLogger(__name__)
 
 
 class Runner:
-    """Takes one job at a time, so that a crash is always that job's own. Make it after any fork."""
+    """Takes one job at a time, so that a crash is always that job's own. Make it after any fork.
 
-    def __init__(self, site: Site, lane: Lane, name: str, on_job_end: Callable[[str], None]) -> None:
+    `processes` is how many of its lane share this machine's cores.
+    """
+
+    def __init__(
+        self, site: Site, lane: Lane, name: str, on_job_end: Callable[[str], None], *, processes: int = 1
+    ) -> None:
         self._site, self._lane, self._name, self._on_job_end = site, lane, name, on_job_end
+        self._cores = CoreShare(1 if site.settings.worker_threads else processes)
         self._models: dict[str, Model] = {}
         self._ready = False
         self._claim: Claim | None = None
@@ -121,7 +129,8 @@ class Runner:
             derived_folder=claim.derived_folder,
             report_progress=self._progress_recorder(claim),
         )
-        result = analyse(claim.source, self._models, request)
+        is_crowded = claim.among_others and claim.source.kind == ULTRASOUND
+        result = analyse(claim.source, self._cores.narrowed(self._models) if is_crowded else self._models, request)
         flush_folder(claim.derived_folder)
         bundles = [model.bundle for model in self._models.values()]
         return claims.finish(self._site, claim, result, {b.manifest.version: b.checksum for b in bundles})

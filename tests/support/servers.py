@@ -96,7 +96,8 @@ class Server(Process):
     def __init__(self, folder, *, isthmus=ISTHMUS, **variables):
         self.isthmus, self.folder, self.data_dir = isthmus, folder, folder / "data"
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("ISTHMUS_")}
-        self.env = {**inherited, "ISTHMUS_DATA_DIR": str(self.data_dir), **variables}
+        # One worker starts sooner, and takes jobs in a known order. An empty variable restores the default.
+        self.env = {**inherited, "ISTHMUS_DATA_DIR": str(self.data_dir), "ISTHMUS_LOCAL_WORKERS": "1", **variables}
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         super().__init__([isthmus, "serve", "--port", port], folder / "server.log", env=self.env, cwd=folder)

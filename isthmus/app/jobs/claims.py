@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import bindparam, exists, insert, or_, select, update
 
 from isthmus.app.cases.tables import Case, Input, StoredResult
 from isthmus.app.database import now
 from isthmus.app.jobs import leases
-from isthmus.app.jobs.tables import Job, Lane, Worker
+from isthmus.app.jobs.tables import UNFINISHED, Job, Lane, Worker
 from isthmus.app.monitoring.observing import Observation
 from isthmus.app.patients.ages import patient_for_models
 from isthmus.app.site import Site
@@ -22,8 +22,13 @@ from isthmus.models.results import Result
 _CLAIM = leases.claim_oldest(Job, Job.lane == bindparam("in_lane")).returning(
     Job.id, Job.case_id, Job.input_id, Job.pictures_for, Job.attempts, Job.options
 )
+_OTHER_JOBS = exists().where(
+    or_(*(Job.state == state for state in UNFINISHED)), Job.lane == bindparam("in_lane"), Job.id != bindparam("job_id")
+)
 _INPUT = (
-    select(Input.__table__, Case.labs, Case.age_years).join_from(Input, Case).where(Input.id == bindparam("input_id"))
+    select(Input.__table__, Case.labs, Case.age_years, _OTHER_JOBS.label("among_others"))
+    .join_from(Input, Case)
+    .where(Input.id == bindparam("input_id"))
 )
 _CHANGE_ATTEMPT = leases.change_attempt(Job)
 _ADD_RESULT = insert(StoredResult)
@@ -41,6 +46,7 @@ class Claim:
     patient: Patient
     derived_folder: Path
     pictures_for: int | None
+    among_others: bool  # Its lane had further jobs, queued or running.
 
     @property
     def key(self) -> dict[str, int]:
@@ -55,7 +61,7 @@ def claim_next(site: Site, lane: Lane, worker: str) -> Claim | None:
         if not job:
             return None
         input_id = job.input_id or session.get_one(Job, job.pictures_for).input_id
-        stored = connection.execute(_INPUT, {"input_id": input_id}).one()
+        stored = connection.execute(_INPUT, {"input_id": input_id, "in_lane": lane, "job_id": job.id}).one()
     folder = site.storage.case_folder(job.case_id)
     files = tuple(NamedFile(name=file["name"], path=folder / file["stored"]) for file in stored.files)
     return Claim(
@@ -69,6 +75,7 @@ def claim_next(site: Site, lane: Lane, worker: str) -> Claim | None:
         patient=patient_for_models(stored),
         derived_folder=site.storage.derived_folder(job.case_id, job_id=job.id, attempt=job.attempts),
         pictures_for=job.pictures_for,
+        among_others=stored.among_others,
     )
 
 
