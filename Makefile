@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Without cached bytecode, each of the many processes that the tests start would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run demo setup test lint model
+.PHONY: run demo setup test lint model benchmark
 
 run: .venv/.serving
 	@exec $(BIN)/isthmus serve $(PORT:%=--port %)
@@ -32,6 +32,10 @@ model: setup
 	$(BIN)/python scripts/assemble_nodule_data.py "$(DATA)" build/nodule-data
 	$(BIN)/isthmus train nodule build/nodule-data --from imagenet --version nodule-1 --out build/nodule-1 $(MINUTES:%=--minutes %)
 
+benchmark: .venv/.benchmarks
+	$(if $(FRAMES),,$(error Name a folder of 300 ultrasound pictures: make benchmark FRAMES=FOLDER))
+	@$(BIN)/python -m benchmarks.speed "$(FRAMES)"
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
@@ -43,3 +47,7 @@ $(BIN)/pip:
 .venv/.everything: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --disable-pip-version-check torch==2.14.1 torchvision==0.29.1 --editable '.[test]'
 	@touch .venv/.serving $@
+
+.venv/.benchmarks: .venv/.everything
+	$(BIN)/pip install --disable-pip-version-check --editable '.[benchmarks]'
+	@touch $@

@@ -19,9 +19,10 @@ from pathlib import Path
 import psycopg
 from sqlalchemy import func, select
 
-from benchmarks.service import upload_to_result
+from benchmarks.clients import upload_to_result
 from isthmus.app.installation import connect_site
 from isthmus.app.site import Site
+from tests.support.cases import picture
 from tests.support.installations import settings_for
 from tests.support.servers import Redis, Server, ServerWithoutWorker, eventually, running_postgres
 from tests.support.traffic import check_stored
@@ -49,11 +50,6 @@ def running(folder: Path, celery_workers: int) -> Iterator[tuple[Server, list[in
         with psycopg.connect(server.env["ISTHMUS_DATABASE_URL"], autocommit=True) as connection:
             eventually(lambda: connection.execute("SELECT 1 FROM workers").rowcount == celery_workers, "the workers")
         yield server, pids
-
-
-def family(pid: int) -> list[int]:
-    children = [int(each) for path in Path(f"/proc/{pid}/task").glob("*/children") for each in path.read_text().split()]
-    return [pid, *(each for child in children for each in family(child))]
 
 
 def memory_mb(pids: list[int]) -> float:
@@ -84,7 +80,7 @@ def stored_bytes(site: Site) -> tuple[int, int]:
 
 def measure(server: Server, site: Site, pids: list[int], *, cases: int, clients: int) -> float:
     """Returns by what factor memory grew."""
-    send, memory = upload_to_result(server), []
+    send, memory = upload_to_result(server, [picture()]), []
     fifths = {cases * fifth // 5 - 1 for fifth in range(1, 6)}
 
     def timed(number: int) -> float:
