@@ -6,12 +6,12 @@ from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-from highdicom.sc import SCImage
 from PIL import Image, ImageDraw, ImageFont
 from pydicom import Dataset
+from pydicom.uid import SecondaryCaptureImageStorage
 
 from isthmus.app.exports.series import Series
-from isthmus.app.exports.study import Study, item
+from isthmus.app.exports.study import Study
 from isthmus.app.reports.views import RESEARCH_USE, KeyImage, Report
 
 _WIDTH, _MOST_HEIGHT, _MARGIN, _LINE_HEIGHT = 1024, 1024, 16, 28
@@ -23,28 +23,21 @@ def captures(report: Report, study: Study, pictures: list[Path]) -> Iterator[Dat
     report = report.model_copy(update={"addenda": []})
     series = Series(report, study, "key images")
     for number, (image, path) in enumerate(zip(report.images, pictures, strict=True), 1):
+        made = series.instance(
+            number,
+            SecondaryCaptureImageStorage,
+            "OT",
+            ImageType=["DERIVED", "SECONDARY", "OTHER"],
+            PatientOrientation=None,
+            ConversionType="WSD",
+            BodyPartExamined="NECK",
+            BurnedInAnnotation="YES",  # The scanner's screen may show a name.
+            LossyImageCompression="01",
+            DerivationDescription="A key image of the report, resized. Not for measuring.",
+        )
         pixels = np.asarray(_with_words(_outlined(image, path), list(_lines(report, image))))
-        made = SCImage(
-            pixels,
-            photometric_interpretation="RGB",
-            bits_allocated=8,
-            coordinate_system="PATIENT",
-            patient_orientation=("L", "P"),  # highdicom insists on one. It is unknown, and emptied below.
-            study_instance_uid=study.tags.StudyInstanceUID,
-            **series.arguments(number),
-        )
-        del made.DateOfSecondaryCapture, made.TimeOfSecondaryCapture
-        made.update(
-            item(
-                PatientOrientation=None,
-                ConversionType="WSD",
-                BodyPartExamined="NECK",
-                BurnedInAnnotation="YES",  # The scanner's screen may show a name.
-                LossyImageCompression="01",
-                DerivationDescription="A key image of the report, resized. Not for measuring.",
-            )
-        )
-        yield series.finish(made)
+        made.set_pixel_data(pixels, "RGB", 8, generate_instance_uid=False)
+        yield made
 
 
 def _outlined(image: KeyImage, path: Path) -> Image.Image:

@@ -1,9 +1,8 @@
-"""The DICOM objects of a report. Import this module late: highdicom is slow to load, and large."""
+"""The DICOM objects of a report. Import this module late: DICOM's libraries are slow to load, and large."""
 
 import io
 from collections.abc import Collection, Iterator
 
-from highdicom.base import SOPClass
 from pydicom import Dataset
 from pydicom.uid import EncapsulatedPDFStorage
 
@@ -11,7 +10,7 @@ from isthmus.app.exports.captures import captures
 from isthmus.app.exports.kinds import ObjectKind, report_code
 from isthmus.app.exports.series import Series
 from isthmus.app.exports.structured_report import concept, structured_report
-from isthmus.app.exports.study import Study, item
+from isthmus.app.exports.study import Study
 from isthmus.app.reports.pdf import as_pdf, pictures_of
 from isthmus.app.reports.views import Report
 from isthmus.app.site import Site
@@ -33,24 +32,15 @@ def as_file(made: Dataset) -> bytes:
 
 
 def _encapsulated(report: Report, study: Study, pdf: bytes) -> Dataset:
-    series = Series(report, study, "report as PDF")
-    made = SOPClass(
-        study_instance_uid=study.tags.StudyInstanceUID,
-        sop_class_uid=EncapsulatedPDFStorage,
-        modality="DOC",
-        **series.arguments(len(report.addenda) + 1),
+    return Series(report, study, "report as PDF").document(
+        EncapsulatedPDFStorage,
+        "DOC",
+        ConversionType="WSD",
+        BurnedInAnnotation="YES",
+        AcquisitionDateTime=None,
+        DocumentTitle=f"{report.title}. {report.standing}",
+        ConceptNameCodeSequence=[concept(report_code(report))],
+        MIMETypeOfEncapsulatedDocument="application/pdf",
+        EncapsulatedDocumentLength=len(pdf),
+        EncapsulatedDocument=pdf + b"\0" * (len(pdf) % 2),
     )
-    made.update(
-        item(
-            ConversionType="WSD",
-            BurnedInAnnotation="YES",
-            AcquisitionDateTime=None,
-            DocumentTitle=f"{report.title}. {report.standing}",
-            ConceptNameCodeSequence=[concept(report_code(report))],
-            VerificationFlag="VERIFIED" if report.signature else "UNVERIFIED",
-            MIMETypeOfEncapsulatedDocument="application/pdf",
-            EncapsulatedDocumentLength=len(pdf),
-            EncapsulatedDocument=pdf + b"\0" * (len(pdf) % 2),
-        )
-    )
-    return series.finish_document(made)

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from importlib.metadata import version
-from typing import Any
 
-from pydicom import Dataset
+from pydicom import Dataset, FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian
 
 from isthmus.app.database import now
@@ -16,6 +15,11 @@ from isthmus.models.inputs.dicom import MANUFACTURER
 
 SOFTWARE_VERSION = version("isthmus-cds")
 _NUMBERS = {"report": 9001, "report as PDF": 9002, "key images": 9003}  # High, to sort after the scanner's series.
+# Of the patient and the study. They must be there, if only empty (PS3.3 C.7.1.1, C.7.2.1).
+_REQUIRED = (
+    *("PatientID", "PatientName", "PatientBirthDate", "PatientSex"),
+    *("AccessionNumber", "StudyID", "StudyDate", "StudyTime", "ReferringPhysicianName"),
+)
 
 
 @dataclass(frozen=True)
@@ -39,41 +43,46 @@ class Series:
         """In the server's time zone, as the study's own times presumably are."""
         return (self.report.signatures[-1].signed_at if self.report.signature else now()).astimezone()
 
-    def arguments(self, number: int) -> dict[str, Any]:
-        """For highdicom. `finish` adds the patient, since highdicom would quote an odd name in a warning."""
-        marks = ["SIMULATED"] * self.report.simulated + ["PRELIMINARY"] * (not self.report.signature)
-        return {
-            "series_instance_uid": self.uid,
-            "series_number": _NUMBERS[self.name],
-            "series_description": " ".join([*marks, f"Isthmus {self.name}, research use"]),
-            "sop_instance_uid": self.instance_uid(number),
-            "instance_number": number,
-            "manufacturer": MANUFACTURER,
-            "manufacturer_model_name": MANUFACTURER,
-            "software_versions": SOFTWARE_VERSION,
-            "content_qualification": "RESEARCH",
-            "specific_character_set": "ISO_IR 192",
-            "transfer_syntax_uid": ExplicitVRLittleEndian,
-        }
+    def instance(self, number: int, sop_class_uid: str, modality: str, **own: object) -> Dataset:
+        """Every time in it is the signature's, so that a signed report always gives the same bytes.
 
-    def finish(self, made: Dataset) -> Dataset:
-        """Every time in it is the signature's, so that a signed report always gives the same bytes."""
+        It is not one of highdicom's classes, since the first of those loads over 100 MB of the standard's tables.
+        """
+        marks = ["SIMULATED"] * self.report.simulated + ["PRELIMINARY"] * (not self.report.signature)
+        day, time = f"{self.moment:%Y%m%d}", f"{self.moment:%H%M%S}"
+        made = item(
+            SpecificCharacterSet="ISO_IR 192",
+            SOPClassUID=sop_class_uid,
+            SOPInstanceUID=self.instance_uid(number),
+            InstanceNumber=number,
+            Modality=modality,
+            SeriesInstanceUID=self.uid,
+            SeriesNumber=_NUMBERS[self.name],
+            SeriesDescription=" ".join([*marks, f"Isthmus {self.name}, research use"]),
+            Manufacturer=MANUFACTURER,
+            ManufacturerModelName=MANUFACTURER,
+            SoftwareVersions=SOFTWARE_VERSION,
+            ContentQualification="RESEARCH",
+            ContentDate=day,
+            ContentTime=time,
+            InstanceCreationDate=day,
+            InstanceCreationTime=time,
+            **dict.fromkeys(_REQUIRED),
+            **own,
+        )
         made.update(self.study.tags)
-        made.ContentDate = made.InstanceCreationDate = f"{self.moment:%Y%m%d}"
-        made.ContentTime = made.InstanceCreationTime = f"{self.moment:%H%M%S}"
-        for each in made.get("ContributingEquipmentSequence", ()):
-            each.ContributionDateTime = f"{self.moment:%Y%m%d%H%M%S%z}"
+        made.file_meta = FileMetaDataset()
+        made.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
         return made
 
-    def finish_document(self, made: Dataset) -> Dataset:
+    def document(self, sop_class_uid: str, modality: str, **own: object) -> Dataset:
         """A report with an addendum names the edition that it replaces."""
+        edition, verified = len(self.report.addenda) + 1, "VERIFIED" if self.report.signature else "UNVERIFIED"
+        made = self.instance(edition, sop_class_uid, modality, VerificationFlag=verified, **own)
         if self.report.addenda:
-            earlier = item(
-                ReferencedSOPClassUID=made.SOPClassUID,
-                ReferencedSOPInstanceUID=self.instance_uid(made.InstanceNumber - 1),
-            )
+            earlier = item(ReferencedSOPClassUID=sop_class_uid, ReferencedSOPInstanceUID=self.instance_uid(edition - 1))
             series = item(SeriesInstanceUID=self.uid, ReferencedSOPSequence=[earlier])
             made.PredecessorDocumentsSequence = [
-                item(StudyInstanceUID=self.study.tags.StudyInstanceUID, ReferencedSeriesSequence=[series])
+                item(StudyInstanceUID=made.StudyInstanceUID, ReferencedSeriesSequence=[series])
             ]
-        return self.finish(made)
+        return made

@@ -8,7 +8,7 @@ from highdicom.coding_schemes import CodingSchemeIdentificationItem
 from highdicom.sr.utils import collect_evidence
 from pydicom import Dataset
 from pydicom.sr.codedict import codes
-from pydicom.uid import ComprehensiveSRStorage, UltrasoundMultiFrameImageStorage
+from pydicom.uid import ComprehensiveSRStorage
 
 from isthmus.app.exports.series import SOFTWARE_VERSION, Series
 from isthmus.app.exports.study import Study, derived_uid, item, typed_name
@@ -22,12 +22,9 @@ Group = sr.MeasurementsAndQualitativeEvaluations | sr.PlanarROIMeasurementsAndQu
 _UNITS = {"mm": "millimeter", "mL": "milliliter", "mm2/s": "mm2/s", "%": "percent", "1": "no units"}
 _QUALITATIVE_EVALUATIONS = sr.CodedConcept("C0034375", "UMLS", "Qualitative Evaluations")
 _SECTIONS = {"indication": codes.DCM.IndicationsForProcedure, "impression": codes.DCM.Impression}
-_UNKNOWN_PATIENT = ("PatientID", "PatientName", "PatientBirthDate", "PatientSex")
-_UNKNOWN_STUDY = ("AccessionNumber", "StudyID", "StudyDate", "StudyTime")
 
 
 def structured_report(report: Report, study: Study) -> Dataset:
-    series, images = Series(report, study, "report"), list(study.images.values())
     groups = [group for finding in report.coded.findings for group in _groups(finding, study)]
     content = sr.MeasurementReport(
         observation_context=_observers(report),
@@ -38,29 +35,24 @@ def structured_report(report: Report, study: Study) -> Dataset:
     words.ContentSequence = sr.ContentSequence(list(_words(report)))
     content[0].ContentSequence.append(words)
 
-    # highdicom takes the study from the first piece of evidence, and fails on a retired class or a missing tag.
-    # So a stand-in comes first, and the evidence is then listed without it.
-    stand_in = item(
-        **dict.fromkeys(_UNKNOWN_PATIENT + _UNKNOWN_STUDY),
-        StudyInstanceUID=study.tags.StudyInstanceUID,
-        SeriesInstanceUID=series.uid,
-        SOPClassUID=ComprehensiveSRStorage,
-        SOPInstanceUID=series.uid,
+    made = Series(report, study, "report").document(
+        ComprehensiveSRStorage,
+        "SR",
+        CompletionFlag="COMPLETE" if report.signature else "PARTIAL",
+        PreliminaryFlag="FINAL" if report.signature else "PRELIMINARY",
+        CodingSchemeIdentificationSequence=[CodingSchemeIdentificationItem("99ISTHMUS", name="Isthmus")],
+        ReferencedPerformedProcedureStepSequence=[],
+        PerformedProcedureCodeSequence=[],
     )
-    made = sr.ComprehensiveSR(
-        evidence=[stand_in, *images],
-        content=content[0],
-        is_complete=bool(report.signature),
-        is_final=bool(report.signature),
-        coding_schemes=[CodingSchemeIdentificationItem("99ISTHMUS", name="Isthmus")],
-        **series.arguments(len(report.addenda) + 1),
-    )
-    made.CurrentRequestedProcedureEvidenceSequence, _ = collect_evidence(images, content[0], made.StudyInstanceUID)
-    if not made.CurrentRequestedProcedureEvidenceSequence:
-        del made.CurrentRequestedProcedureEvidenceSequence
+    made.update(content[0])
+    referenced, others = collect_evidence(list(study.images.values()), content[0], made.StudyInstanceUID)
+    if referenced:
+        made.CurrentRequestedProcedureEvidenceSequence = referenced
+    if others:
+        made.PertinentOtherEvidenceSequence = others
     if report.signature:
-        made.VerificationFlag, made.VerifyingObserverSequence = "VERIFIED", _signers(report)
-    return series.finish_document(made)
+        made.VerifyingObserverSequence = _signers(report)
+    return made
 
 
 def concept(code: Code) -> sr.CodedConcept:
@@ -134,11 +126,11 @@ def _region(outline: Outline, study: Study) -> sr.ImageRegion:
     """DICOM counts frames from 1, and puts a pixel's centre half a unit from its corner (PS3.3 C.18.6.1)."""
     image = study.images[outline.input_id]
     frames = [outline.frame + 1] if image.NumberOfFrames > 1 else None
-    # highdicom fails on a retired or private class, so the true one is put in afterwards.
-    source = sr.SourceImageForRegion(UltrasoundMultiFrameImageStorage, image.SOPInstanceUID, frames)
-    region = sr.ImageRegion("POLYLINE", np.array([*outline.points, outline.points[0]]) + 0.5, source)
-    region.ContentSequence[0].ReferencedSOPSequence[0].ReferencedSOPClassUID = image.SOPClassUID
-    return region
+    corners = np.array([*outline.points, outline.points[0]]) + 0.5
+    # ImageRegion's own constructor loads the standard's tables, and fails on a retired or private class.
+    region = sr.ScoordContentItem(codes.DCM.ImageRegion, "POLYLINE", corners, relationship_type="CONTAINS")
+    region.ContentSequence = [sr.SourceImageForRegion(image.SOPClassUID, image.SOPInstanceUID, frames)]
+    return sr.ImageRegion.from_dataset(region, copy=False)
 
 
 def _number(name: Code, value: float, unit: str, model: str | None = None) -> sr.Measurement:

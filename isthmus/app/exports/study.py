@@ -136,5 +136,5 @@ def _new_tags(report: Report) -> Dataset:
 
 
 def _tags(**values: str) -> Dataset:
-    """highdicom writes the required ones that are missing here, empty."""
+    """`Series.instance` writes the required ones that are missing here, empty."""
     return item(**{keyword: value for keyword, value in values.items() if value})

@@ -3,6 +3,7 @@ import io
 import numpy as np
 import pytest
 from highdicom import sr
+from highdicom._standard_utils import get_module_attribute_map
 from pydicom import dcmread, uid
 from pydicom.sr._concepts_dict import concepts
 
@@ -90,6 +91,13 @@ def test_all_objects_are_valid_in_the_source_study_and_known_again(desk, tmp_pat
 
     made["sr-1"].save_as(tmp_path / "sr.dcm")
     assert dcmtk("dsrdump", tmp_path / "sr.dcm").returncode == 0
+
+
+def test_no_object_needs_the_standard_s_tables_which_take_100_mb(desk):
+    case, before = described_exam(desk), get_module_attribute_map.cache_info()
+    export(desk, case, "dicom.zip")
+
+    assert get_module_attribute_map.cache_info() == before
 
 
 def test_signing_fixes_the_objects_and_an_addendum_replaces_the_documents(desk, site, tmp_path):
