@@ -18,7 +18,7 @@ from isthmus.app.own_reads.hiding import hidden_among, shown_outcome
 from isthmus.app.patients.tables import Patient
 from isthmus.app.site import Site
 from isthmus.app.worklist.cursors import cursor_at, read_cursor
-from isthmus.app.worklist.search import cases_with, has_word, words_to_find
+from isthmus.app.worklist.search import cases_with, has_word, is_among, rare_words, words_to_find
 from isthmus.app.worklist.statuses import has_status
 
 MOST_COUNTED = 100
@@ -89,11 +89,15 @@ def newest(keys: Select, cursor: str | None, count: int) -> Select:
 def _search(
     session: Session, words: list[str], conditions: list[ColumnElement[bool]], cursor: str | None, count: int
 ) -> list[str]:
-    """Common words fill a page from the newest cases. Only if they do not is every case with the first one sorted."""
-    recent = select(*newest(select(Case.created_at, Case.id), cursor, RECENT_CASES).subquery().c)
-    for keys, unchecked in ((recent, words), (cases_with(words[0]), words[1:])):
+    """Starts from the rarest word's cases. With no rare word, the newest cases may fill a page and spare a sort."""
+    rare = rare_words(session, words)
+    first, *others = [*rare, *(word for word in words if word not in rare)]
+    starts = [(cases_with(first), others)]
+    if not rare:
+        starts.insert(0, (select(*newest(select(Case.created_at, Case.id), cursor, RECENT_CASES).subquery().c), words))
+    for keys, unchecked in starts:
         case_id = keys.selected_columns[1]
-        checks = [has_word(case_id, word) for word in unchecked]
+        checks = [(is_among if word in rare else has_word)(case_id, word) for word in unchecked]
         checks += [exists().where(Case.id == case_id, *conditions)] if conditions else []
         found = [row[1] for row in session.execute(newest(keys.where(*checks), cursor, count))]
         if len(found) == count:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from sqlalchemy import ColumnElement, Select, and_, delete, insert, or_, select
+from sqlalchemy import ColumnElement, Select, and_, delete, func, insert, or_, select
 from sqlalchemy.orm import Session, aliased
 
 from isthmus.app.cases.tables import Case
@@ -15,6 +15,7 @@ from isthmus.models.inputs.identity import Identity
 from isthmus.models.inputs.words import spellings_of, words_of
 
 MAX_WORDS = 8
+COMMON_TERMS = 3000  # Reading fewer in a row is quicker than a look at each of the newest cases.
 CASE_MARK = "#"  # No word has it, so a name such as Abe finds no case by its ID.
 _CASE_ID_START = re.compile("[0-9a-f]{8,32}")
 
@@ -47,9 +48,22 @@ def words_to_find(text: str) -> list[str]:
     return words
 
 
+def rare_words(session: Session, words: list[str]) -> list[str]:
+    """The rarest first. Counting stops where a word is common."""
+    some = (select(SearchTerm.term).where(_has(SearchTerm, word)).limit(COMMON_TERMS).subquery() for word in words)
+    counts = session.execute(select(*(select(func.count()).select_from(each).scalar_subquery() for each in some))).one()
+    return [word for count, word in sorted(zip(counts, words, strict=True)) if count < COMMON_TERMS]
+
+
 def cases_with(word: str) -> Select:
     """The time and id of each."""
     return select(SearchTerm.created_at, SearchTerm.case_id).where(_has(SearchTerm, word)).distinct()
+
+
+def is_among(case_id: ColumnElement[str], word: str) -> ColumnElement[bool]:
+    """For a rare word: reads all its cases once."""
+    term = aliased(SearchTerm)
+    return case_id.in_(select(term.case_id).where(_has(term, word)))
 
 
 def has_word(case_id: ColumnElement[str], word: str) -> ColumnElement[bool]:

@@ -35,14 +35,17 @@ def test_a_search_needs_a_few_words(desk, text):
 
 
 @on_both_databases
-@pytest.mark.parametrize("recent_cases", [2, 1000])
-def test_a_search_pages_without_repeats_and_logs_nothing(desk, caplog, monkeypatch, recent_cases):
+@pytest.mark.parametrize(("recent_cases", "common_terms"), [(2, 1), (1000, 1), (1000, 8), (1000, 1000)])
+def test_a_search_pages_without_repeats_and_logs_nothing(desk, caplog, monkeypatch, recent_cases, common_terms):
+    monkeypatch.setattr("isthmus.app.worklist.search.COMMON_TERMS", common_terms)
     monkeypatch.setattr("isthmus.app.worklist.listing.RECENT_CASES", recent_cases)
     caplog.set_level(logging.INFO)
     sent = [upload(desk, header(PatientID=f"P{n}", PatientName="Annan^Anna"))["id"] for n in range(5)]
+    upload(desk, header(PatientID="Q", PatientName="Annan^Anna"))
+    upload(desk, header(PatientID="P9", PatientName="Other^Ben"))
     found, cursor = [], None
     for _ in range(3):
-        page = desk.post("/api/v1/worklist/search", json={"text": "anna", "limit": 2, "cursor": cursor}).json()
+        page = desk.post("/api/v1/worklist/search", json={"text": "anna p", "limit": 2, "cursor": cursor}).json()
         found, cursor = found + [each["id"] for each in page["cases"]], page["next_cursor"]
 
     assert (found, cursor) == (sent[::-1], None)
