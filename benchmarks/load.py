@@ -20,6 +20,7 @@ import psycopg
 from sqlalchemy import func, select
 
 from benchmarks.clients import upload_to_result
+from benchmarks.features.memory import family
 from isthmus.app.installation import connect_site
 from isthmus.app.site import Site
 from tests.support.cases import picture

@@ -15,10 +15,10 @@ from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
 
+import httpx
 from fastapi.testclient import TestClient
 from sqlalchemy import select, text
 
-from isthmus.app.accounts.tokens import create_token
 from isthmus.app.database import Base, now
 from isthmus.app.factory import create_app
 from isthmus.app.installation import open_site
@@ -28,7 +28,9 @@ from isthmus.app.worklist.cursors import cursor_at
 from isthmus.app.worklist.search import terms_of
 from isthmus.models.inputs.identity import Identity
 from tests.support.cases import picture
-from tests.support.patients import describe_nodule, link, sign, upload
+from tests.support.loopback import new_token
+from tests.support.patients import describe_nodule, link, upload
+from tests.support.reports import report_of, sign
 from tests.support.servers import running_postgres
 from tests.support.workers import ThreadDispatcher
 
@@ -109,12 +111,8 @@ def fill(site: Site, count: int) -> None:
             connection.execute(text("VACUUM ANALYZE"))  # As autovacuum would have by now.
 
 
-def requests_to(folder: Path, database_url: str | None, count: int, stack: ExitStack) -> dict[str, Callable]:
-    site = open_site(Settings(data_dir=folder, database_url=database_url, broker_url=None))
-    stack.callback(site.database.close)
-    with site.database.write() as session:
-        headers = {"Authorization": f"Bearer {create_token(session, name='benchmark', role='physician')}"}
-    client = stack.enter_context(TestClient(create_app(site, ThreadDispatcher(site)), headers=headers))
+def stock(site: Site, client: httpx.Client, count: int) -> dict:
+    """Two real exams of one patient, and `count` copies. Returns the later exam."""
     earlier, case = (
         upload(client, picture(), patient={"identifier": "R-1", "name": "Rare Name", "exam_date": day}, wait=120)
         for day in ("2020-06-01", "2021-06-01")
@@ -122,8 +120,17 @@ def requests_to(folder: Path, database_url: str | None, count: int, stack: ExitS
     for each in (earlier, case):
         describe_nodule(client, each, 1, 12, 10, 10)
     link(client, case, earlier).raise_for_status()
-    sign(client, earlier)
+    sign(client, report_of(client, earlier)).raise_for_status()
     fill(site, count)
+    return case
+
+
+def requests_to(folder: Path, database_url: str | None, count: int, stack: ExitStack) -> dict[str, Callable]:
+    site = open_site(Settings(data_dir=folder, database_url=database_url, broker_url=None))
+    stack.callback(site.database.close)
+    headers = {"Authorization": f"Bearer {new_token(site, 'physician')}"}
+    client = stack.enter_context(TestClient(create_app(site, ThreadDispatcher(site)), headers=headers))
+    case = stock(site, client, count)
 
     def get(url: str, expected: str) -> Callable:
         return functools.partial(checked, expected, client.get, url)
@@ -168,23 +175,22 @@ def median_ms(pair: list[Callable]) -> list[float]:
     return [1000 * statistics.median(each) for each in seconds]
 
 
-def worst_ratio(title: str, new_database: Callable[[], str | None]) -> float:
-    ratios = []
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        sites = [requests_to(Path(folder) / str(count), new_database(), count, stack) for count in SIZES]
-        print(f"{title:30}{SIZES[0]:>9,}{SIZES[1]:>10,}  ratio")
-        for name in sites[0]:
-            small, large = median_ms([site[name] for site in sites])
-            ratios.append(large / small)
-            print(f"{name:30}{small:6.1f} ms{large:7.1f} ms{ratios[-1]:7.2f}", flush=True)
-    return max(ratios)
+def ratios_on(folder: Path, new_database: Callable[[], str | None]) -> dict[str, float]:
+    with ExitStack() as stack:
+        sites = [requests_to(folder / str(count), new_database(), count, stack) for count in SIZES]
+        times = {name: median_ms([site[name] for site in sites]) for name in sites[0]}
+    return {name: large / small for name, (small, large) in times.items()}
 
 
 def main() -> None:
-    on_sqlite = worst_ratio("SQLite", lambda: None)
-    with running_postgres() as postgres:
-        on_postgres = worst_ratio("PostgreSQL", postgres.new_database)
-    if max(on_sqlite, on_postgres) > MOST_RATIO:
+    with tempfile.TemporaryDirectory() as folder:
+        on_sqlite = ratios_on(Path(folder, "sqlite"), lambda: None)
+        with running_postgres() as postgres:
+            on_postgres = ratios_on(Path(folder, "postgres"), postgres.new_database)
+    print(f"| Time with {SIZES[1]:,} cases ÷ time with {SIZES[0]:,} | SQLite | PostgreSQL |\n| --- | ---: | ---: |")
+    for name in on_sqlite:
+        print(f"| {name} | {on_sqlite[name]:.2f} | {on_postgres[name]:.2f} |")
+    if max(*on_sqlite.values(), *on_postgres.values()) > MOST_RATIO:
         sys.exit(f"A request takes over {MOST_RATIO} times as long with {SIZES[1]:,} cases.")
 
 
