@@ -81,7 +81,7 @@ def in_turns(measures: Mapping[str, Callable[[], float]], rounds: int) -> dict[s
 def uploaders(frames: Sequence[Path], scratch: Path) -> Iterator[tuple[Work, Work]]:
     """Ours, with the default settings, and the peer's. Both are warm."""
     pictures = [frame.read_bytes() for frame in frames]
-    with Server(scratch, ISTHMUS_LOCAL_WORKERS="") as server, PeerServer(scratch) as peer:
+    with Server(scratch, ISTHMUS_WORKER_JOBS="") as server, PeerServer(scratch) as peer:
         sends = upload_to_result(server, pictures), poster(f"http://127.0.0.1:{peer.port}/", pictures, {})
         for send in sends:
             ms_per_case(send, CLIENTS)

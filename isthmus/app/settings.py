@@ -25,7 +25,8 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None  # Without one, SQLite in the data directory.
     broker_url: SecretStr | None = None  # Without one, the server starts its own worker.
     public_url: str | None = None  # Where users reach the server, if not where it listens.
-    local_workers: int = Field(2, ge=1)  # In the quick lane.
+    local_workers: int = Field(1, ge=1)  # In the quick lane.
+    worker_jobs: int | None = Field(None, ge=1, le=16)  # At once, in each of those.
     worker_threads: int | None = Field(None, ge=1)
     session_idle_minutes: float = Field(30, ge=1, le=720)
     lease_seconds: float = Field(30, ge=1)

@@ -44,7 +44,7 @@ def work(settings: Settings, lane: Lane, processes: int) -> int:
                 redis.publish(ENDED_CHANNEL, case_id)
 
         name = f"{name_prefix}{os.getpid()}:"
-        runner = runner_for(Site.connect(settings), lane, name, tell_servers, processes=processes)
+        runner = runner_for(Site.connect(settings), lane, name, tell_servers, side_by_side=processes)
         runner.prepare()
 
     @signals.worker_process_shutdown.connect(weak=False)

@@ -1,5 +1,6 @@
 """A lone frame gets all the cores. Frames side by side do more with a share each, since no thread waits for another."""
 
+import threading
 from collections.abc import Mapping
 
 import cv2
@@ -11,12 +12,13 @@ AMPLE_THREADS = 4  # A network takes no more than this anyway.
 
 
 class CoreShare:
-    """Of one among so many worker processes."""
+    """Of one among so many jobs."""
 
-    def __init__(self, processes: int) -> None:
-        self._threads = max(usable_cores() // processes, 1)
+    def __init__(self, jobs: int) -> None:
+        self._threads = max(usable_cores() // jobs, 1)
         self._is_narrower = self._threads < min(usable_cores(), AMPLE_THREADS) and best_device() == "cpu"
         self._model: Model | None = None
+        self._loading = threading.Lock()
         if self._is_narrower:
             cv2.setNumThreads(self._threads)
 
@@ -25,6 +27,7 @@ class CoreShare:
         if not self._is_narrower:
             return models
         bundle = models[NODULE_TASK].bundle
-        if not (self._model and self._model.bundle.folder == bundle.folder):
-            self._model = load_model(bundle, threads=self._threads)
-        return {**models, NODULE_TASK: self._model}
+        with self._loading:
+            if not (self._model and self._model.bundle.folder == bundle.folder):
+                self._model = load_model(bundle, threads=self._threads)
+            return {**models, NODULE_TASK: self._model}

@@ -60,7 +60,7 @@ class LocalDispatcher:
                     Supervisor(self._site, lane, number, self._on_job_end) for number in range(count)
                 ]
         for supervisor in self._supervisors[lane]:
-            supervisor.wake()
+            supervisor.wake(jobs)
 
     def messages_waiting(self, lane: Lane) -> int:
         return 0
@@ -78,12 +78,12 @@ class Supervisor:
         self._thread = threading.Thread(target=self._supervise, name=self._name, daemon=True)
         self._thread.start()
 
-    def wake(self) -> None:
+    def wake(self, jobs: int) -> None:
         self._announced.set()
-        # A worker that is busy or just starting looks for jobs unasked, so this byte may be dropped.
+        # A worker that is busy or just starting looks for jobs unasked, so these bytes may be dropped.
         if line := self._line:
             with suppress(OSError):
-                line.send(b".", socket.MSG_DONTWAIT)
+                line.send(b"." * jobs, socket.MSG_DONTWAIT)
 
     def stop(self) -> None:
         self._stopped.set()

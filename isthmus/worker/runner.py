@@ -1,11 +1,9 @@
 """Claim a job, analyse its input, store the result. Both kinds of worker run this."""
 
-import faulthandler
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 
 from sqlalchemy.exc import OperationalError
 
@@ -25,27 +23,28 @@ from isthmus.models.request import Request
 from isthmus.models.runtime import Model, load_model
 from isthmus.worker.cores import CoreShare
 from isthmus.worker.drawing import draw
+from isthmus.worker.time_limits import time_limit
 
 PROGRESS_SECONDS = 0.5
-STDERR = 2  # By number, since Celery can replace `sys.stderr` with an object that has none.
 
 log = logging.getLogger(__name__)
 
 
 class Runner:
-    """Takes one job at a time, so that a crash is always that job's own. Make it after any fork.
+    """Runs a job on each thread that calls `run_next`. Make it after any fork.
 
-    `processes` is how many of its lane share this machine's cores.
+    `side_by_side` is how many of its lane's jobs may share this machine's cores.
     """
 
     def __init__(
-        self, site: Site, lane: Lane, name: str, on_job_end: Callable[[str], None], *, processes: int = 1
+        self, site: Site, lane: Lane, name: str, on_job_end: Callable[[str], None], *, side_by_side: int = 1
     ) -> None:
         self._site, self._lane, self._name, self._on_job_end = site, lane, name, on_job_end
-        self._cores = CoreShare(1 if site.settings.worker_threads else processes)
+        self._cores = CoreShare(1 if site.settings.worker_threads else side_by_side)
         self._models: dict[str, Model] = {}
         self._ready = False
-        self._claim: Claim | None = None
+        self._claims: list[Claim] = []
+        self._claiming = threading.Lock()
         self._stopped = threading.Event()
         self._renewer = threading.Thread(target=self._renew_leases, name="leases", daemon=True)
 
@@ -71,21 +70,34 @@ class Runner:
 
     def run_next(self) -> bool:
         """False when there is nothing more to do for now. The sweeper announces whatever is left queued."""
+        claim = None
         try:
-            self.prepare()
-            self._claim = claims.claim_next(self._site, self._lane, self._name)
-            return self._attempt(self._claim) if self._claim else False
+            with self._claiming:
+                self.prepare()
+                claim, models = self._claim_next(), self._models
+            return self._attempt(claim, models) if claim else False
         except OperationalError:
             log.exception("The database is not available.")
             return False
         finally:
-            self._claim = None
+            if claim:
+                with self._claiming:
+                    self._claims.remove(claim)
 
-    def _attempt(self, claim: Claim) -> bool:
-        outage = False
+    def _claim_next(self) -> Claim | None:
+        """A crash is a strike for every job in its process. So a job with a strike runs alone: the next is its own."""
+        if any(each.strikes for each in self._claims):
+            return None
+        if claim := claims.claim_next(self._site, self._lane, self._name, unless_struck=bool(self._claims)):
+            self._claims.append(claim)
+        return claim
+
+    def _attempt(self, claim: Claim, models: Mapping[str, Model]) -> bool:
+        settings, outage = self._site.settings, False
+        seconds = settings.slow_job_limit_seconds if self._lane == "slow" else settings.quick_job_limit_seconds
         try:
-            with self._time_limit():
-                self._run(claim)
+            with time_limit(seconds):
+                self._run(claim, models)
         except Exception as error:
             log.exception("Job %d of case %s met an error.", claim.job_id, claim.case_id)
             outage = _is_outage(error)
@@ -102,11 +114,11 @@ class Runner:
                 if self._stopped.wait(self._site.settings.beat_seconds):
                     raise
 
-    def _run(self, claim: Claim) -> None:
+    def _run(self, claim: Claim, models: Mapping[str, Model]) -> None:
         if claim.attempt > 1:  # Whoever queued the job again may have been killed before clearing up.
             remove(self._site.storage.derived_folder(claim.case_id, job_id=claim.job_id, attempt=claim.attempt - 1))
         claim.derived_folder.mkdir()
-        if not (self._draw(claim) if claim.pictures_for else self._analyse(claim)):
+        if not (self._draw(claim) if claim.pictures_for else self._analyse(claim, models)):
             remove(claim.derived_folder)
 
     def _draw(self, claim: Claim) -> bool:
@@ -120,7 +132,7 @@ class Runner:
         threads = self._site.settings.worker_threads
         return next(active, None) or load_model(bundle_of(self._site, version), threads=threads)
 
-    def _analyse(self, claim: Claim) -> bool:
+    def _analyse(self, claim: Claim, models: Mapping[str, Model]) -> bool:
         request = Request(
             options=claim.options,
             patient=claim.patient,
@@ -130,9 +142,9 @@ class Runner:
             report_progress=self._progress_recorder(claim),
         )
         is_crowded = claim.among_others and claim.source.kind == ULTRASOUND
-        result = analyse(claim.source, self._cores.narrowed(self._models) if is_crowded else self._models, request)
+        result = analyse(claim.source, self._cores.narrowed(models) if is_crowded else models, request)
         flush_folder(claim.derived_folder)
-        bundles = [model.bundle for model in self._models.values()]
+        bundles = [model.bundle for model in models.values()]
         return claims.finish(self._site, claim, result, {b.manifest.version: b.checksum for b in bundles})
 
     def _progress_recorder(self, claim: Claim) -> Callable[[float], None]:
@@ -146,22 +158,12 @@ class Runner:
 
         return record
 
-    @contextmanager
-    def _time_limit(self) -> Iterator[None]:
-        """Ends the whole process, which also works when a decoder hangs in C code."""
-        settings = self._site.settings
-        seconds = settings.slow_job_limit_seconds if self._lane == "slow" else settings.quick_job_limit_seconds
-        faulthandler.dump_traceback_later(seconds, exit=True, file=STDERR)
-        try:
-            yield
-        finally:
-            faulthandler.cancel_dump_traceback_later()
-
     def _renew_leases(self) -> None:
         while not self._stopped.is_set():
             try:
                 if self._ready:
-                    claims.renew(self._site, self._name, self._lane, self._claim)
+                    for claim in self._claims.copy() or [None]:
+                        claims.renew(self._site, self._name, self._lane, claim)
             except Exception:
                 log.exception("The lease could not be renewed.")
             self._stopped.wait(self._site.settings.beat_seconds)

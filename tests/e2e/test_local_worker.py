@@ -64,6 +64,21 @@ def test_one_of_two_workers_dies_without_disturbing_the_other(tmp_path):
     assert server.output().count("was interrupted") == 1
 
 
+def test_jobs_run_side_by_side_until_a_crash_and_then_only_its_cause_fails(tmp_path):
+    with Server(tmp_path, PYTHONPATH=FAULTS, ISTHMUS_WORKER_JOBS="2") as server, server.client() as client:
+        innocent = post_case(client, "hold.png")
+        holder(server)
+        assert post_case(client, wait=60)["status"] == "done"
+
+        fatal = post_case(client, "crash.png")
+        holder(server, 2)
+        assert post_case(client, wait=0.5)["status"] == "queued"
+        release(server)
+
+        assert [finished(client, each)["status"] for each in (innocent, fatal)] == ["done", "failed"]
+    assert server.output().count("Job 1 was interrupted") == 1
+
+
 def test_a_job_that_hangs_is_given_up(tmp_path):
     with (
         Server(tmp_path, PYTHONPATH=FAULTS, ISTHMUS_QUICK_JOB_LIMIT_SECONDS="0.3") as server,

@@ -15,7 +15,9 @@ from pathlib import Path
 
 import httpx
 import psycopg
+from typer.testing import CliRunner
 
+from isthmus.cli.main import app as commands
 from tests.needs import need
 
 ISTHMUS = Path(sys.executable).with_name("isthmus")
@@ -96,8 +98,8 @@ class Server(Process):
     def __init__(self, folder, *, isthmus=ISTHMUS, **variables):
         self.isthmus, self.folder, self.data_dir = isthmus, folder, folder / "data"
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("ISTHMUS_")}
-        # One worker starts sooner, and takes jobs in a known order. An empty variable restores the default.
-        self.env = {**inherited, "ISTHMUS_DATA_DIR": str(self.data_dir), "ISTHMUS_LOCAL_WORKERS": "1", **variables}
+        # One job at a time, so that they end in a known order. An empty variable restores the default.
+        self.env = {**inherited, "ISTHMUS_DATA_DIR": str(self.data_dir), "ISTHMUS_WORKER_JOBS": "1", **variables}
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         super().__init__([isthmus, "serve", "--port", port], folder / "server.log", env=self.env, cwd=folder)
@@ -113,8 +115,12 @@ class Server(Process):
         return subprocess.run([self.isthmus, *arguments], env=self.env, capture_output=True, text=True, timeout=90)
 
     def token(self, role="client"):
-        done = self.run("token", "create", "--name", f"{role}-{uuid.uuid4().hex[:8]}", "--role", role)
-        assert done.returncode == 0, done.stderr
+        arguments = ["token", "create", "--name", f"{role}-{uuid.uuid4().hex[:8]}", "--role", role]
+        if self.isthmus == ISTHMUS:  # In this process, since starting another takes seconds.
+            done = CliRunner().invoke(commands, arguments, env=self.env, catch_exceptions=False)
+        else:
+            done = self.run(*arguments)
+        assert done.stdout.strip(), done.stderr
         return done.stdout.strip()
 
     def client(self, role="client"):

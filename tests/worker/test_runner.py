@@ -32,7 +32,7 @@ def test_a_frame_among_others_takes_a_share_of_the_cores_and_gets_the_same_resul
     monkeypatch.setattr(
         cores, "load_model", lambda bundle, threads: loaded.append(threads) or load_model(bundle, threads=threads)
     )
-    worker = runner.Runner(idle_service, "quick", "worker", lambda case_id: None, processes=2)
+    worker = runner.Runner(idle_service, "quick", "worker", lambda case_id: None, side_by_side=2)
 
     case_ids = [store_case(idle_service)]
     assert (worker.run_next(), loaded) == (True, [])

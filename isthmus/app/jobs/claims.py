@@ -20,8 +20,9 @@ from isthmus.models.results import Result
 
 # Built once, since building a statement takes longer than running it. Parameters set the columns they name.
 _CLAIM = leases.claim_oldest(Job, Job.lane == bindparam("in_lane")).returning(
-    Job.id, Job.case_id, Job.input_id, Job.pictures_for, Job.attempts, Job.options
+    Job.id, Job.case_id, Job.input_id, Job.pictures_for, Job.attempts, Job.strikes, Job.options
 )
+_CLAIM_UNLESS_STRUCK = _CLAIM.where(Job.strikes == 0)
 _OTHER_JOBS = exists().where(
     or_(*(Job.state == state for state in UNFINISHED)), Job.lane == bindparam("in_lane"), Job.id != bindparam("job_id")
 )
@@ -38,6 +39,7 @@ _ADD_RESULT = insert(StoredResult)
 class Claim:
     job_id: int
     attempt: int
+    strikes: int
     case_id: str
     source: Source
     input_sha256: str
@@ -53,11 +55,12 @@ class Claim:
         return {"job_id": self.job_id, "attempt": self.attempt}
 
 
-def claim_next(site: Site, lane: Lane, worker: str) -> Claim | None:
+def claim_next(site: Site, lane: Lane, worker: str, *, unless_struck: bool = False) -> Claim | None:
     """Take the oldest queued job of a lane. No two callers get the same one."""
+    statement = _CLAIM_UNLESS_STRUCK if unless_struck else _CLAIM
     with site.database.write() as session:
         connection = session.connection()
-        job = connection.execute(_CLAIM, {"in_lane": lane, **leases.new_lease(site, worker)}).first()
+        job = connection.execute(statement, {"in_lane": lane, **leases.new_lease(site, worker)}).first()
         if not job:
             return None
         input_id = job.input_id or session.get_one(Job, job.pictures_for).input_id
@@ -67,6 +70,7 @@ def claim_next(site: Site, lane: Lane, worker: str) -> Claim | None:
     return Claim(
         job_id=job.id,
         attempt=job.attempts,
+        strikes=job.strikes,
         case_id=job.case_id,
         source=Source(name=stored.name, kind=stored.kind, files=files, problem=stored.problem),
         input_sha256=stored.sha256,
