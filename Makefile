@@ -14,10 +14,8 @@ demo: setup
 
 setup: .venv/.everything
 
-# On busy cores a browser test can act before a script has loaded. Only such a wait that ran out is tried again.
 test: setup
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder \
-		--reruns 1 --only-rerun '(Locator|Page URL) expected|Timeout [0-9]+ms exceeded'
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	$(BIN)/ruff check
