@@ -162,7 +162,7 @@ class Runner:
         while not self._stopped.is_set():
             try:
                 if self._ready:
-                    for claim in self._claims.copy() or [None]:
+                    for claim in tuple(self._claims) or (None,):
                         claims.renew(self._site, self._name, self._lane, claim)
             except Exception:
                 log.exception("The lease could not be renewed.")
