@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from isthmus.app.monitoring.observing import SCORE_STEPS
 from isthmus.app.monitoring.period import Period, observed_since
 from isthmus.app.monitoring.tables import ObservedAnswer as Answer
+from isthmus.app.own_reads.hiding import counted_in_totals
 from isthmus.models.evidence.drift import FEWEST_CASES, Drift, drift_between
 from isthmus.models.evidence.zones import ZONES, Zone
 
@@ -65,6 +66,7 @@ def score_drift(session: Session, period: Period) -> list[ScannerDrift]:
     cases = (
         select(*series, *highest, (func.min(Answer.day) >= period.first_day).label("is_recent"))
         .where(observed_since(Answer, period.first_day - timedelta(EARLIER_DAYS)), Answer.score.is_not(None))
+        .where(counted_in_totals(session, Answer.case_id))
         .group_by(Answer.case_id, *series)
         .subquery()
     )

@@ -14,6 +14,7 @@ from isthmus.app.monitoring.tables import ObservedAnswer as Answer
 from isthmus.app.nodules.tables import Nodule
 from isthmus.app.outcomes.proofs import LABELLERS, SiteOutcomes
 from isthmus.app.outcomes.tables import Outcome
+from isthmus.app.own_reads.hiding import counted_in_totals
 from isthmus.app.registry.versions import bundle_of
 from isthmus.app.site import Site
 from isthmus.models.evidence.metrics import RESAMPLES, Ranking, auc_estimate, proportion
@@ -74,6 +75,7 @@ def performance(site: Site, session: Session, fewest_shown: int) -> list[Perform
     """A case counts once for each class that it has a proven nodule of, with the highest score of those files."""
     with_outcome = select(Input.id).where(Input.case_id.in_(select(Nodule.case_id).join(Outcome)))
     answers = select(Answer.task, Answer.input_id, Answer.model, Answer.score, Answer.zone)
+    answers = answers.where(counted_in_totals(session, Answer.case_id))
     by_task: dict[str, dict[int, tuple[str, Highest]]] = defaultdict(dict)
     for task, input_id, model, score, zone in session.execute(answers.where(Answer.input_id.in_(with_outcome))):
         by_task[task][input_id] = model, (-1 if score is None else score, -1 if zone is None else zone)

@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from sqlalchemy import delete, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, delete, select, true
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from isthmus.app.accounts.callers import Caller
+from isthmus.app.cases.tables import Case
 from isthmus.app.own_reads.tables import OwnRead, OwnReadFirst
 from isthmus.app.problems import Problem
 from isthmus.app.site import Site
@@ -42,6 +43,14 @@ def hidden_among(session: Session, caller: Caller, case_ids: Collection[str]) ->
 
 def hides_opinions(session: Session, caller: Caller, case_id: str) -> bool:
     return bool(hidden_among(session, caller, [case_id]))
+
+
+def counted_in_totals(session: Session, case_id: InstrumentedAttribute[str]) -> ColumnElement[bool]:
+    """Two totals that differ by one case give its opinion away, so a case counts only once its first read is in."""
+    if not (since := hiding_since(session)):
+        return true()
+    was_on_show = select(Case.id).where(Case.created_at < since)
+    return case_id.in_(select(OwnRead.case_id)) | case_id.in_(was_on_show.correlate(None))
 
 
 def shown_outcome(outcome: str, hidden: bool) -> str:

@@ -67,9 +67,10 @@ def record_read(site: Site, caller: Caller, case_id: str, new: NewRead) -> None:
 
 
 def _always_hidden(session: Session, caller: Caller, case: Case) -> bool:
-    """The files of a case that was split off another were on show with that one."""
     since = hiding_since(session)
-    if case.split_from:
+    if caller.may("admin") and reads_of(session, case.id):  # It has counted in the totals that an admin sees.
+        return False
+    if case.split_from:  # Its files were on show with the case that it was split off.
         whole = session.get_one(Case, case.split_from)
         return hides_opinions(session, caller, whole.id) and _always_hidden(session, caller, whole)
     return since is not None and since <= case.created_at

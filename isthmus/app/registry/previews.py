@@ -12,7 +12,7 @@ from isthmus.app.cases.tables import Case, Input, StoredResult
 from isthmus.app.chores import queue
 from isthmus.app.chores.views import ChoreView
 from isthmus.app.jobs.tables import Job
-from isthmus.app.own_reads.hiding import hidden_among
+from isthmus.app.own_reads.hiding import counted_in_totals, hidden_among
 from isthmus.app.problems import Problem
 from isthmus.app.registry.tables import PreviewedInput
 from isthmus.app.registry.versions import get_version, locked_versions
@@ -56,6 +56,7 @@ def recent_inputs(site: Site, task: str, limit: int) -> list[Row]:
         .join(Job, Job.id == newest_job)
         .join(StoredResult)
         .where(Input.kind == TASKS[task].kind, StoredResult.outcome != "unreadable")
+        .where(Case.hold.is_distinct_from("split"))  # Its files count with its parts.
         .order_by(Input.id.desc())
         .limit(limit)
     )
@@ -106,12 +107,13 @@ def find_preview(site: Site, caller: Caller | None, version: str) -> Preview | N
         .order_by(Input.id.desc())
     )
     with site.database.read() as session:
-        rows = session.execute(query).all()
+        rows = session.execute(query.add_columns(counted_in_totals(session, Input.case_id).label("counts"))).all()
         hidden = hidden_among(session, caller, {row.case_id for row in rows}) if caller else set()
     if not rows:
         return None
     shown = [row for row in rows if row.case_id not in hidden]
-    counted = rows if len(hidden) >= FEWEST_HIDDEN_TO_COUNT else shown
+    unlisted = [row for row in rows if row.case_id in hidden and row.counts]
+    counted = shown + unlisted if len({row.case_id for row in unlisted}) >= FEWEST_HIDDEN_TO_COUNT else shown
     return Preview(
         against=rows[0].against,
         created_at=rows[0].created_at,

@@ -124,3 +124,28 @@ def test_opinions_meet_outcomes_and_reads_unless_they_would_give_one_away(site, 
     set_own_read_first(site, True)
     found = figures()
     assert found["performance"] == found["agreement"] == found["drift"] == []
+
+
+@on_both_databases
+def test_no_figure_moves_with_an_opinion_that_nobody_has_read(desk, site, judged, figures, bearer, monkeypatch):
+    def opinions():
+        found = figures()
+        return found["drift"], found["performance"]
+
+    def read(case_id, role):
+        reply = desk.post(f"/api/v1/exams/{case_id}/reads", json={"suspicion": "low"}, headers=bearer(role))
+        return reply.json()[-1]["blind"]
+
+    monkeypatch.setattr("isthmus.app.monitoring.period.FEWEST_SHOWN", 1)
+    add_proven_nodule(site, judged(0.1), "II")
+    set_own_read_first(site, True)
+    before = opinions()
+
+    add_proven_nodule(site, case_id := judged(0.9), "papillary")
+    assert all(before) and opinions() == before
+
+    assert read(case_id, "physician")
+    [drift], [performance] = opinions()
+    assert (drift["recent"]["zones"]["high"], performance["positives"]["high"]) == (1, 1)
+    assert not read(case_id, "admin")
+    assert read(judged(0.5), "admin")

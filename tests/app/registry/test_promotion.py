@@ -8,7 +8,7 @@ from sqlalchemy import delete
 from isthmus.app.cases.tables import Case
 from isthmus.app.own_reads.hiding import set_own_read_first
 from isthmus.app.problems import Problem
-from isthmus.app.registry import promotion, versions
+from isthmus.app.registry import previews, promotion, versions
 from isthmus.app.validation.reading import list_validations
 from isthmus.app.validation.recording import delete_validation, set_local
 from isthmus.app.validation.starting import start_validation
@@ -153,3 +153,18 @@ def test_a_preview_lists_exactly_the_cases_that_activation_then_changes(admin, a
     with site.database.write() as session:
         session.execute(delete(Case))
     assert admin.get(f"{MODELS}/other/preview").status_code == 404
+
+
+def test_a_previews_totals_leave_out_unread_cases_and_uploads_that_were_split(admin, site, tmp_path, monkeypatch):
+    monkeypatch.setattr(previews, "FEWEST_HIDDEN_TO_COUNT", 1)
+    versions.add_version(site, variant(tmp_path / "other", edit=swap_classes))
+    _, split = post_labs(admin, 0), post_labs(admin, 1)
+    set_own_read_first(site, True)
+    post_labs(admin, 2)
+    with site.database.write() as session:
+        session.get(Case, split["id"]).hold = "split"
+
+    done(admin.post(f"{MODELS}/other/preview", params={"wait": 60}))
+
+    preview = admin.get(f"{MODELS}/other/preview").json()
+    assert (preview["inputs"], sum(sum(each.values()) for each in preview["counts"].values())) == (2, 1)
