@@ -2,10 +2,10 @@
 
 import io
 import math
-import zipfile
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
+from typing import IO
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import delete, select
@@ -22,6 +22,7 @@ from isthmus.app.problems import Problem
 from isthmus.app.site import Site
 from isthmus.app.spreadsheets import BYTE_ORDER_MARK, csv_lines
 from isthmus.app.storage import flush, flush_folder, remove
+from isthmus.app.zips import streamed_zip
 from isthmus.models.training.curation import stripping
 from isthmus.models.training.curation.stripping import FILES, PER_SHEET, Item, Stripped
 from isthmus.models.training.dataset import ABOUT
@@ -150,30 +151,12 @@ def as_csv(rows: list[dict[str, str]]) -> str:
     return BYTE_ORDER_MARK + csv_lines(table_of(rows))
 
 
-class _Pipe(io.RawIOBase):
-    """What a zip has written so far. It cannot seek, which zipfile supports."""
-
-    def __init__(self) -> None:
-        self.chunks: list[bytes] = []
-
-    def write(self, data: bytes) -> int:  # type: ignore[override]
-        self.chunks.append(bytes(data))
-        return len(data)
-
-    def drained(self) -> bytes:
-        chunks, self.chunks = self.chunks, []
-        return b"".join(chunks)
-
-
-def _zipped(folder: Path, items: list[Item]) -> Iterator[bytes]:
-    with zipfile.ZipFile(pipe := _Pipe(), "w") as archive:
-        archive.writestr(LABELS, as_csv([item.cells for item in items]))
-        archive.write(folder / ABOUT, ABOUT)
-        for item in items:
-            for path in sorted((folder / FILES / str(item.number)).iterdir()):
-                archive.write(path, path.relative_to(folder))
-            yield pipe.drained()
-    yield pipe.drained()
+def _members(folder: Path, items: list[Item]) -> Iterator[tuple[str, IO[bytes]]]:
+    yield LABELS, io.BytesIO(as_csv([item.cells for item in items]).encode())
+    yield ABOUT, (folder / ABOUT).open("rb")
+    for item in items:
+        for path in sorted((folder / FILES / str(item.number)).iterdir()):
+            yield path.relative_to(folder).as_posix(), path.open("rb")
 
 
 def export_zip(site: Site, dataset_id: int) -> Iterator[bytes]:
@@ -182,4 +165,5 @@ def export_zip(site: Site, dataset_id: int) -> Iterator[bytes]:
     if not export.reviewed_at:
         raise Problem(409, "Nobody has reviewed this export. Look through its contact sheet first.")
     left_out = set(export.left_out)
-    return _zipped(folder, [item for item in _stripped(folder).items if item.number not in left_out])
+    items = [item for item in _stripped(folder).items if item.number not in left_out]
+    return streamed_zip(_members(folder, items), compressed=False)

@@ -1,6 +1,5 @@
 """Bundles from and to other installations: as a folder, or as a zip of one."""
 
-import io
 import shutil
 import stat
 import zipfile
@@ -11,10 +10,11 @@ from isthmus.app.problems import Problem
 from isthmus.app.registry.tables import ModelVersion
 from isthmus.app.registry.versions import add_version, get_version
 from isthmus.app.site import Site
+from isthmus.app.zips import streamed_zip
 from isthmus.models.bundle import MANIFEST, Bundle, BundleError, points_outside
 from isthmus.models.inputs.archives import is_litter, open_zip
 from isthmus.models.inputs.formats import failing_as_damaged
-from isthmus.models.inputs.limits import EXPANSION_ALWAYS_ALLOWED_BYTES, GIGABYTE, MAX_ZIP_RATIO, MEGABYTE
+from isthmus.models.inputs.limits import EXPANSION_ALWAYS_ALLOWED_BYTES, GIGABYTE, MAX_ZIP_RATIO
 from isthmus.models.inputs.source import UnreadableError
 from isthmus.models.validation.contents import check_contents
 
@@ -73,28 +73,6 @@ def import_bundle(site: Site, path: Path, scratch: Path, *, by: str, origin: str
     return get_version(site, bundle.manifest.version)
 
 
-class _Outlet(io.RawIOBase):
-    """Keeps what is written until it is taken."""
-
-    def __init__(self) -> None:
-        self._parts: list[bytes] = []
-
-    def write(self, data: bytes) -> int:  # type: ignore[override]
-        self._parts.append(data)
-        return len(data)
-
-    def take(self) -> bytes:
-        parts, self._parts = self._parts, []
-        return b"".join(parts)
-
-
 def zipped(bundle: Bundle) -> Iterator[bytes]:
-    """In pieces, so that a large model needs neither the memory nor a copy on disk."""
-    outlet = _Outlet()
-    with zipfile.ZipFile(outlet, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for path in sorted(bundle.folder.iterdir()):
-            with path.open("rb") as file, archive.open(f"{bundle.manifest.version}/{path.name}", "w") as member:
-                while piece := file.read(MEGABYTE):
-                    member.write(piece)
-                    yield outlet.take()
-    yield outlet.take()
+    members = ((f"{bundle.manifest.version}/{path.name}", path.open("rb")) for path in sorted(bundle.folder.iterdir()))
+    return streamed_zip(members, compressed=True)
