@@ -6,10 +6,10 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
 from isthmus.app.accounts.callers import CurrentCaller
-from isthmus.app.api.cases import RowId
+from isthmus.app.api.cases import RowId, Wait
 from isthmus.app.chores import queue
 from isthmus.app.chores.views import ChoreView
-from isthmus.app.chores.waiting import WaitSeconds, wait_for
+from isthmus.app.chores.waiting import wait_for
 from isthmus.app.service import CurrentService
 
 router = APIRouter(prefix="/api/v1/admin/jobs", tags=["Jobs"])
@@ -35,7 +35,7 @@ def list_jobs(
 
 
 @router.get("/{job_id}")
-async def get_job(service: CurrentService, caller: CurrentCaller, job_id: RowId, wait: WaitSeconds = 0) -> ChoreView:
+async def get_job(service: CurrentService, caller: CurrentCaller, job_id: RowId, wait: Wait = 0) -> ChoreView:
     return await wait_for(service, job_id, wait)
 
 

@@ -6,10 +6,10 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from isthmus.app.accounts.callers import CurrentCaller
-from isthmus.app.api.cases import RowId
+from isthmus.app.api.cases import RowId, Wait
 from isthmus.app.api.multipart import receive_form
 from isthmus.app.chores.views import ChoreView
-from isthmus.app.chores.waiting import WaitSeconds, wait_for
+from isthmus.app.chores.waiting import wait_for
 from isthmus.app.datasets import creation, exports, reading, views
 from isthmus.app.datasets.plans import BuildPlan, ImportPlan
 from isthmus.app.service import CurrentService, Service
@@ -27,7 +27,7 @@ router = APIRouter(prefix=reading.REST_PREFIX, tags=["Data sets"])
 
 
 class ImportQuery(ImportPlan):
-    wait: WaitSeconds = Field(0, exclude=True)
+    wait: Wait = Field(0, exclude=True)
 
 
 class DatasetList(BaseModel):
@@ -66,7 +66,7 @@ async def import_dataset(
 
 @router.post("/from-cases", status_code=202, max_body_size=4096)
 async def build_dataset(
-    service: CurrentService, caller: CurrentCaller, plan: BuildPlan, wait: WaitSeconds = 0
+    service: CurrentService, caller: CurrentCaller, plan: BuildPlan, wait: Wait = 0
 ) -> views.DatasetView:
     """From the site's cases that have an outcome. Patients keep the split that an earlier such data set gave them."""
     job = await run_in_threadpool(creation.build_dataset, service, plan, caller.name)
@@ -75,7 +75,7 @@ async def build_dataset(
 
 @router.get("/{dataset_id}")
 async def get_dataset(
-    service: CurrentService, caller: CurrentCaller, dataset_id: RowId, wait: WaitSeconds = 0
+    service: CurrentService, caller: CurrentCaller, dataset_id: RowId, wait: Wait = 0
 ) -> views.DatasetView:
     """With the findings of its check."""
     view = await run_in_threadpool(views.view_dataset, service, dataset_id)
@@ -113,7 +113,7 @@ def get_dataset_picture(
 
 @router.post("/{dataset_id}/export", status_code=202)
 async def prepare_dataset_export(
-    service: CurrentService, caller: CurrentCaller, dataset_id: RowId, wait: WaitSeconds = 0
+    service: CurrentService, caller: CurrentCaller, dataset_id: RowId, wait: Wait = 0
 ) -> ChoreView:
     """A worker writes the rows again without tags, names or screens. This replaces an earlier export."""
     job = await run_in_threadpool(exports.start_export, service, dataset_id, caller.name)

@@ -10,11 +10,12 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import StreamingResponse
 
 from isthmus.app.accounts.callers import CurrentCaller
+from isthmus.app.api.cases import Wait
 from isthmus.app.api.models import VersionSummary, needs_token
 from isthmus.app.api.multipart import receive_form
 from isthmus.app.cases.uploads import Upload
 from isthmus.app.chores.views import ChoreView
-from isthmus.app.chores.waiting import WaitSeconds, wait_for
+from isthmus.app.chores.waiting import wait_for
 from isthmus.app.problems import Problem
 from isthmus.app.registry import previews, promotion, transfer, versions
 from isthmus.app.registry.tables import Action
@@ -91,7 +92,7 @@ async def activate_model(
     caller: CurrentCaller,
     version: str,
     reason: Annotated[str, Body(embed=True, max_length=promotion.LONGEST_REASON)] = "",
-    wait: WaitSeconds = 0,
+    wait: Wait = 0,
 ) -> ChoreView:
     """A worker runs its self-test, then switches. A version that is significantly worse needs a `reason`."""
     chore = await run_in_threadpool(promotion.start_activation, service, version, reason, by=caller.name)
@@ -116,7 +117,7 @@ async def preview_model(
     caller: CurrentCaller,
     version: str,
     inputs: Annotated[int | None, Body(embed=True, ge=1, le=previews.MOST_INPUTS)] = None,
-    wait: WaitSeconds = 0,
+    wait: Wait = 0,
 ) -> ChoreView:
     """Runs it on the site's newest `inputs`: by default 200, or 10 slides. No result changes."""
     chore = await run_in_threadpool(previews.start_preview, service, version, inputs, by=caller.name)

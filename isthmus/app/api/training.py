@@ -6,8 +6,9 @@ from starlette.concurrency import run_in_threadpool
 
 from isthmus.app.accounts.callers import CurrentCaller
 from isthmus.app.api import chores
+from isthmus.app.api.cases import Wait
 from isthmus.app.chores.views import ChoreView
-from isthmus.app.chores.waiting import WaitSeconds, wait_for
+from isthmus.app.chores.waiting import wait_for
 from isthmus.app.chores.workers import obstacle, require_worker
 from isthmus.app.service import CurrentService
 from isthmus.app.training import starting
@@ -28,7 +29,7 @@ def list_recipes(service: CurrentService, caller: CurrentCaller) -> Recipes:
 
 @training.post("/trainings", status_code=202)
 async def start_training(
-    service: CurrentService, caller: CurrentCaller, response: Response, order: TrainingOrder, wait: WaitSeconds = 0
+    service: CurrentService, caller: CurrentCaller, response: Response, order: TrainingOrder, wait: Wait = 0
 ) -> ChoreView:
     """Follow, cancel and resume it as any job. Its result names the candidate `version`."""
     await run_in_threadpool(require_worker, service, "training")

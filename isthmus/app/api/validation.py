@@ -7,11 +7,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
 from isthmus.app.accounts.callers import CurrentCaller
-from isthmus.app.api.cases import RowId
+from isthmus.app.api.cases import RowId, Wait
 from isthmus.app.api.models import needs_token
 from isthmus.app.chores.queue import MAX_ID
 from isthmus.app.chores.views import ChoreView
-from isthmus.app.chores.waiting import WaitSeconds, wait_for
+from isthmus.app.chores.waiting import wait_for
 from isthmus.app.service import CurrentService
 from isthmus.app.validation import reading, recording, starting
 from isthmus.app.validation.views import ValidationSummary, ValidationView
@@ -33,7 +33,7 @@ class NewValidation(BaseModel):
 
 @router.post("/validations", status_code=202)
 async def validate_model(
-    service: CurrentService, caller: CurrentCaller, new: NewValidation, wait: WaitSeconds = 0
+    service: CurrentService, caller: CurrentCaller, new: NewValidation, wait: Wait = 0
 ) -> ChoreView:
     """The job's result has the `validation_id`. The active version is scored on the same data set too."""
     chore = await run_in_threadpool(
@@ -79,7 +79,7 @@ async def recalibrate_model(
     caller: CurrentCaller,
     validation_id: RowId,
     version: Annotated[str | None, Body(embed=True, description="The new version's name")] = None,
-    wait: WaitSeconds = 0,
+    wait: Wait = 0,
 ) -> ChoreView:
     """Makes a candidate whose probabilities and zone edges are fitted on some cases, and measured on the rest."""
     chore = await run_in_threadpool(starting.start_recalibration, service, validation_id, version, by=caller.name)

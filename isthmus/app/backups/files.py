@@ -13,7 +13,7 @@ from isthmus.app.storage import Storage
 STAGING = "restoring"
 SET_ASIDE = "replaced-"
 # These belong to the place and not to its data, so a restore leaves them where they are.
-_LOCKS = ("backup.lock", "erasure.lock", "serve.lock", "setup.lock", "use.lock")
+_LOCKS = ("backup.lock", "erasure.lock", "models.lock", "serve.lock", "setup.lock", "use.lock")
 _FIXTURES = (*_LOCKS, "lost+found", "restore-unfinished", STAGING)
 _SCRATCH = ("incoming", "discarded", "chores")
 

@@ -2,12 +2,10 @@
 
 from starlette.concurrency import run_in_threadpool
 
-from isthmus.app.api.cases import Wait, first_answer
+from isthmus.app.api.cases import first_answer
 from isthmus.app.chores import queue
 from isthmus.app.chores.views import ChoreView
 from isthmus.app.service import Service
-
-WaitSeconds = Wait
 
 
 async def wait_for(service: Service, chore_id: int, seconds: float) -> ChoreView:

@@ -14,11 +14,12 @@ from isthmus.app.database import now
 from isthmus.app.problems import Problem
 from isthmus.app.registry.tables import Action, ModelEvent, ModelVersion
 from isthmus.app.site import Site
-from isthmus.app.storage import flush_folder, remove
+from isthmus.app.storage import flush_folder, lock, remove
 from isthmus.app.validation.local_evidence import with_local_evidence
 from isthmus.models.bundle import NAME_PATTERN, Bundle, shipped_bundles
 from isthmus.models.tasks.catalogue import TASKS
 
+NAME_RULE = "A version's name has at most 64 small letters, digits, dots and dashes."
 _ACTIVE = select(ModelVersion.task, ModelVersion.checksum).where(ModelVersion.active)  # Run before every job.
 
 log = logging.getLogger(__name__)
@@ -82,8 +83,8 @@ def add_version(site: Site, bundle: Bundle, *, by: str = "", origin: str = "") -
     manifest = bundle.verify().manifest
     if manifest.task not in TASKS:
         raise Problem(422, f"This model answers {manifest.task}, which is none of {', '.join(TASKS)}.")
-    with (site.storage.root / "models.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # Or a second upload of one bundle would clear the first one's folder.
+    # Or a second upload of one bundle would clear the first one's folder.
+    with lock(site.storage.root / "models.lock", fcntl.LOCK_EX):
         known = {row.version: row.checksum for row in list_versions(site)}
         if known.get(manifest.version) == bundle.checksum:
             return

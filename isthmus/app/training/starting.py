@@ -9,7 +9,7 @@ from isthmus.app.chores import queue
 from isthmus.app.chores.views import ChoreView
 from isthmus.app.datasets.reading import find_dataset, require_ready, subject_of
 from isthmus.app.problems import Problem
-from isthmus.app.registry.versions import list_versions, stored_bundle
+from isthmus.app.registry.versions import NAME_RULE, list_versions, stored_bundle
 from isthmus.app.site import Site
 from isthmus.models.bundle import Name
 from isthmus.models.training.catalogue import RECIPES, Recipe
@@ -44,7 +44,7 @@ def order_of(fields: Mapping[str, object]) -> TrainingOrder:
     except ValidationError as error:
         first = error.errors()[0]
         if first["loc"][0] == "version":
-            raise Problem(422, "A version's name has at most 64 small letters, digits, dots and dashes.") from None
+            raise Problem(422, NAME_RULE) from None
         raise Problem(422, f"{str(first['loc'][0]).capitalize()}: {first['msg']}.") from None
 
 

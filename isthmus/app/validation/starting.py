@@ -5,9 +5,9 @@ import re
 
 from isthmus.app.chores import queue
 from isthmus.app.chores.views import ChoreView
-from isthmus.app.datasets.reading import dataset_folder, find_dataset
+from isthmus.app.datasets.reading import dataset_folder, find_dataset, subject_of
 from isthmus.app.problems import Problem
-from isthmus.app.registry.versions import active_version, get_version, list_versions, stored_bundle
+from isthmus.app.registry.versions import NAME_RULE, active_version, get_version, list_versions, stored_bundle
 from isthmus.app.site import Site
 from isthmus.app.validation.reading import get_summary, list_validations, scores_of
 from isthmus.models.bundle import NAME_PATTERN
@@ -37,7 +37,7 @@ def start_validation(
         "dataset_id": stored.id,
         "local": all(each.local for each in earlier) if local is None else local,
     }
-    title, subject = f"Validate {version} on {stored.name}", f"dataset:{stored.id}"
+    title, subject = f"Validate {version} on {stored.name}", subject_of(stored.id)
     return queue.start(
         site, VALIDATE, arguments, title=title, subject=subject, link="/admin/validations", started_by=by
     )
@@ -56,7 +56,7 @@ def start_recalibration(site: Site, validation_id: int, name: str | None = None,
     parent = get_summary(site, validation_id).version
     name = name or suggested_name(site, parent)
     if not re.fullmatch(NAME_PATTERN, name):
-        raise Problem(422, "A version's name has at most 64 small letters, digits, dots and dashes.")
+        raise Problem(422, NAME_RULE)
     if any(row.version == name for row in list_versions(site)):
         raise Problem(409, f"Another model is already called {name}. Choose a new name.")
     try:
