@@ -1,5 +1,6 @@
 """The application with settings of a test's choice, and uvicorn in a thread, which starts faster than a process."""
 
+import subprocess
 import threading
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -32,6 +33,14 @@ def shared_site(tmp_path_factory, database_url=None):
 def idle_app(site, **settings):
     """It runs no jobs."""
     return create_app(replace(site, settings=Settings(data_dir=site.storage.root, **settings)), IdleDispatcher())
+
+
+def self_signed(folder):
+    """A certificate for 127.0.0.1, and its key."""
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    command = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*command.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    return certificate, key
 
 
 def new_token(site, role):

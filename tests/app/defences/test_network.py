@@ -1,5 +1,4 @@
 import ssl
-import subprocess
 
 import httpx
 import pytest
@@ -9,7 +8,7 @@ from fastapi.testclient import TestClient
 from isthmus.app import server
 from isthmus.app.problems import SetupError
 from isthmus.app.settings import Settings, read_settings
-from tests.support.loopback import idle_app, serving, shared_site
+from tests.support.loopback import idle_app, self_signed, serving, shared_site
 from tests.support.people import add_user, sign_in
 
 PUBLIC = "https://isthmus.hospital.example"
@@ -93,9 +92,7 @@ def test_beyond_loopback_it_does_not_even_listen_without_tls_or_a_proxy(host):
 
 
 def test_it_serves_tls_itself_and_believes_no_undeclared_proxy(site, tmp_path):
-    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    command = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*command.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    certificate, key = self_signed(tmp_path)
     with pytest.raises(SetupError, match="its own private key"):
         server.listen("127.0.0.1", 0, Settings(tls_certificate=certificate))
 

@@ -36,8 +36,11 @@ class _Handler(BaseHTTPRequestHandler):
 def receivers():
     started = []
 
-    def start():
+    def start(tls=None):
         started.append(receiver := Receiver())
+        if tls:
+            receiver.socket = tls.wrap_socket(receiver.socket, server_side=True)
+            receiver.url = receiver.url.replace("http", "https")
         threading.Thread(target=receiver.serve_forever, args=[0.01], daemon=True).start()
         return receiver
 

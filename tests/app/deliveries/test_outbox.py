@@ -1,6 +1,7 @@
 import base64
 import hashlib
 import hmac
+import ssl
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
@@ -31,6 +32,7 @@ from tests.support.exports import (
     webhook,
 )
 from tests.support.findings import finish_next
+from tests.support.loopback import self_signed
 from tests.support.patients import BEN, EXAMS, refile
 from tests.support.reports import add_addendum, report_of, sign
 from tests.support.servers import eventually
@@ -60,6 +62,24 @@ def test_a_webhook_gets_ids_only_under_a_signature_and_only_once_signed(desk, ad
         assert headers["webhook-signature"] == f"v1,{base64.b64encode(digest).decode()}"
     assert secret not in admin.get(DESTINATIONS).text
     assert [each["state"] for each in desk.get(f"{EXAMS}/{case['id']}/deliveries").json()["deliveries"]] == ["sent"] * 2
+
+
+def test_over_https_a_webhook_is_called_only_once_the_machine_trusts_it(
+    desk, admin, site, receivers, tmp_path, monkeypatch
+):
+    certificate, key = self_signed(tmp_path)
+    (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(certificate, key)
+    add_destination(admin, webhook(receiver := receivers(tls)))
+    signed_exam(desk)
+
+    send_due(site)
+    assert "certificate is not trusted" in deliveries(admin)[0]["error"]
+    assert receiver.calls == []
+
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    fall_due(site)
+    send_due(site)
+    assert [each["type"] for each in receiver.events] == ["report.signed"]
 
 
 def test_a_signature_and_its_delivery_last_together_or_not_at_all(desk, admin, receiver, monkeypatch):

@@ -1,6 +1,7 @@
 """The DICOM door, as DCMTK and Orthanc meet it."""
 
 import errno
+import io
 import logging
 import socket
 import struct
@@ -8,7 +9,9 @@ import tempfile
 
 import numpy as np
 import pytest
-from pydicom import uid
+from PIL import Image
+from pydicom import dcmread, uid
+from pydicom.encaps import encapsulate
 from pydicom.pixels import get_decoder
 from pynetdicom import AE
 
@@ -150,6 +153,35 @@ def test_each_encoding_that_dcmtk_writes_is_stored_as_sent_and_reads_back(port, 
     assert all(np.array_equal(decoded[path][0], pixels) for path in paths[:-1])
     # For lossy JPEG, DCMTK also stretches the grey levels.
     assert np.corrcoef(decoded[paths[-1]][0].ravel(), pixels.ravel())[0, 1] > 0.98
+
+
+@pytest.mark.parametrize(
+    ("photometric", "syntax", "proposal"),
+    [
+        ("MONOCHROME2", uid.JPEG2000Lossless, "-xv"),
+        ("YBR_RCT", uid.JPEG2000Lossless, "-xv"),
+        ("YBR_ICT", uid.JPEG2000, "-xw"),
+    ],
+)
+def test_jpeg_2000_is_stored_and_reads_back_in_its_colours(port, site, desk, file, photometric, syntax, proposal):
+    list_sender(site)
+    grey, lossy, in_colour = scan()[100:164, 100:164].copy(), syntax == uid.JPEG2000, photometric != "MONOCHROME2"
+    pixels = np.dstack([grey, grey // 2, grey // 4]) if in_colour else grey
+    Image.fromarray(pixels).save(stream := io.BytesIO(), "JPEG2000", no_jp2=True, irreversible=lossy, mct=in_colour)
+    sent = dcmread(io.BytesIO(image(1, pixels=grey)))
+    sent.update({"SamplesPerPixel": 3, "PlanarConfiguration": 0} if in_colour else {})
+    sent.file_meta.TransferSyntaxUID, sent.PhotometricInterpretation = syntax, photometric
+    sent.add_new("PixelData", "OB", encapsulate([stream.getvalue()]))
+    sent.save_as(file)
+
+    assert store(port, proposal, file).returncode == 0
+
+    [study] = studies(desk)
+    desk.post(f"{STUDIES}/{study['id']}/completion")
+    [[path]] = paths_by_input(site, study["id"])
+    [(_, frames)] = decode_files({path: dicom.read_header(path)})
+    assert label_of(path).syntax == syntax
+    np.testing.assert_allclose(frames[0].astype(int), pixels, atol=3 * lossy)
 
 
 def test_every_syntax_that_is_offered_has_a_decoder():
