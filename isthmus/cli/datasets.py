@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from isthmus.cli.audit import audit
 from isthmus.cli.chores import run_here
 from isthmus.cli.serve import opened_site
 from isthmus.cli.terminal import AsJson, plain_errors, print_table, printable
 
 if TYPE_CHECKING:
-    from isthmus.app.audit.tables import Action
     from isthmus.app.chores.views import ChoreView
     from isthmus.app.site import Site
 
@@ -22,13 +22,6 @@ Task = Annotated[str, typer.Option(help="nodule, subtype, clinical_risk, mri_mal
 ROWS_SHOWN = 50
 
 datasets = typer.Typer(no_args_is_help=True, help="The data sets of this installation.")
-
-
-def _audit(site: "Site", action: "Action", what: str, dataset_id: int) -> None:
-    from isthmus.app.audit.events import COMMAND, record
-
-    with site.database.write() as session:
-        record(session, COMMAND, action, what, dataset_id=dataset_id)
 
 
 def _show(site: "Site", dataset_id: int, as_json: bool) -> None:
@@ -57,7 +50,7 @@ def _check(site: "Site", job: "ChoreView", what: str, as_json: bool) -> None:
     from isthmus.app.datasets.reading import find_dataset
     from isthmus.app.problems import Problem
 
-    _audit(site, "changed", what, dataset_id := job.arguments["dataset_id"])
+    audit(site, "changed", what, dataset_id=(dataset_id := job.arguments["dataset_id"]))
     try:
         run_here(site, job)
     except Problem:
@@ -134,7 +127,7 @@ def delete(dataset: Dataset) -> None:
 
     with opened_site() as site:
         delete_dataset(site, dataset_id := find_dataset(site, dataset).id)
-        _audit(site, "changed", "Delete dataset", dataset_id)
+        audit(site, "changed", "Delete dataset", dataset_id=dataset_id)
 
 
 @datasets.command()
@@ -154,7 +147,7 @@ def sheets(
             (folder / f"sheet-{sheet:04}.jpg").write_bytes(exports.contact_sheet(site, dataset_id, sheet))
         numbered = [{"number": str(item.number)} | item.cells for item in export.items]
         (folder / "rows.csv").write_text(exports.as_csv(numbered), "utf-8", newline="")
-        _audit(site, "exported", "Contact sheets", dataset_id)
+        audit(site, "exported", "Contact sheets", dataset_id=dataset_id)
     for cause, rows in export.skipped.items():
         typer.echo(f"{rows} could not be exported: {printable(cause)}")
     typer.echo(f"{export.notice}\nLook through {folder}, then run `isthmus models datasets export` with")
@@ -179,4 +172,4 @@ def export(
         file.touch(mode=0o600, exist_ok=False)
         with file.open("wb") as written:
             written.writelines(exports.export_zip(site, dataset_id))
-        _audit(site, "exported", "Download dataset", dataset_id)
+        audit(site, "exported", "Download dataset", dataset_id=dataset_id)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from isthmus.cli.audit import audit
 from isthmus.cli.chores import run_here
 from isthmus.cli.serve import opened_site
 from isthmus.cli.terminal import AsJson, print_table, printable
@@ -76,7 +77,9 @@ def train(
             require_worker(site, "training")
         elif not can_train():
             raise Problem(409, NEEDS_TORCH)
-        _see_through(site, start_training(site, order, by=COMMAND_LINE), detach=detach)
+        chore = start_training(site, order, by=COMMAND_LINE)
+        audit(site, "changed", "Start training", job_id=chore.id)
+        _see_through(site, chore, detach=detach)
 
 
 @jobs.command("list")
@@ -104,6 +107,7 @@ def cancel(job: JobId) -> None:
 
     with opened_site() as site:
         chore = queue.cancel(site, job)
+        audit(site, "changed", "Cancel job", job_id=job)
     typer.echo(f"Job {job} is {'stopping' if chore.cancelling else chore.state}.")
 
 
@@ -114,4 +118,6 @@ def resume(job: JobId, detach: Detach = False) -> None:
 
     with opened_site() as site:
         chore = queue.get(site, job)
-        _see_through(site, queue.retry(site, job) if chore.ended else chore, detach=detach)
+        chore = queue.retry(site, job) if chore.ended else chore
+        audit(site, "changed", "Retry job", job_id=job)
+        _see_through(site, chore, detach=detach)

@@ -8,10 +8,11 @@ from typing import Annotated
 import typer
 
 from isthmus.cli import datasets, model_training, monitoring, validation
+from isthmus.cli.audit import audit
 from isthmus.cli.chores import run_here
 from isthmus.cli.serve import opened_site
 from isthmus.cli.terminal import AsJson, plain_errors, print_table, printable
-from isthmus.cli.validation import COMMAND_LINE, Version, audit
+from isthmus.cli.validation import COMMAND_LINE, Version
 
 models = typer.Typer(no_args_is_help=True, help="The model versions of this installation.")
 

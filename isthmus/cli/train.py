@@ -81,8 +81,8 @@ def train(
         str | None,
         typer.Option(
             "--from",
-            metavar="BUNDLE|imagenet",
-            help="A bundle to fine-tune, or ImageNet's weights. [default: for `nodule`, the shipped model]",
+            metavar="BUNDLE|imagenet|random",
+            help="A bundle to fine-tune, or other initial weights. [default: for `nodule`, the shipped model]",
         ),
     ] = None,
     weights: Annotated[
@@ -103,6 +103,8 @@ def train(
         raise typer.BadParameter("This folder is not empty, and nothing is overwritten.", param_hint="--out")
     if version and not re.fullmatch(NAME_PATTERN, version):
         raise typer.BadParameter("Use small letters, digits, dots and dashes.", param_hint="--version")
+    if start == "random":
+        start, random_weights = None, True
     if weights and random_weights:
         raise typer.BadParameter("Choose either this or --weights.", param_hint="--random-weights")
     if start and (random_weights or (weights and start != "imagenet")):

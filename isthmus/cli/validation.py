@@ -6,26 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from isthmus.cli.audit import audit
 from isthmus.cli.chores import run_here
 from isthmus.cli.serve import opened_site
 from isthmus.cli.terminal import AsJson, print_table, printable
 
 if TYPE_CHECKING:
-    from isthmus.app.audit.tables import Action
-    from isthmus.app.site import Site
     from isthmus.app.validation.views import ValidationView
     from isthmus.models.validation.comparison import Comparison
 
 COMMAND_LINE = "command line"
 Version = Annotated[str, typer.Argument(help="See `isthmus models list`.")]
 DatasetName = Annotated[str, typer.Argument(help="A data set's name or id; see `isthmus models datasets list`.")]
-
-
-def audit(site: "Site", action: "Action", what: str, *, version: str) -> None:
-    from isthmus.app.audit.events import COMMAND, record
-
-    with site.database.write() as session:
-        record(session, COMMAND, action, what, version=version)
 
 
 def _print_validation(view: "ValidationView", as_json: bool) -> None:

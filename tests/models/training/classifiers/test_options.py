@@ -25,7 +25,7 @@ from isthmus.models.training.recipes.classifiers import cnn_vgg  # noqa: E402
 from isthmus.models.training.recipes.classifiers.examples import finder_bundle  # noqa: E402
 from isthmus.models.training.recipes.classifiers.lesson import Settings, plan_lesson  # noqa: E402
 
-TINY = ["--random-weights", "--set", "size=32", "--set", "width=0.125", "--set", "epochs=2", "--set", "batch=4"]
+TINY = ["--from", "random", "--set", "size=32", "--set", "width=0.125", "--set", "epochs=2", "--set", "batch=4"]
 
 
 @pytest.fixture(scope="module")
