@@ -1,3 +1,4 @@
+import gc
 import itertools
 import os
 import shutil
@@ -6,6 +7,13 @@ import pytest
 
 # Tests run in parallel, and torch's threads would spin while they wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# With every library loaded, each collection is slow.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_modifyitems(items):
+    """The long files come first, so that no core is idle while the last one runs."""
+    items.sort(key=lambda item: not item.nodeid.startswith(("tests/models/training", "tests/cli", "tests/e2e")))
 
 
 @pytest.fixture(autouse=True)
@@ -48,6 +56,18 @@ def shipped_networks_load_once():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(runtime, "OnnxNetwork", network)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cheap_password_hashes():
+    """A real one takes a quarter of a second. Servers in processes of their own still make those."""
+    from argon2 import PasswordHasher, profiles
+
+    from isthmus.app.accounts import hashing
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(hashing, "_hasher", PasswordHasher.from_parameters(profiles.CHEAPEST))
         yield
 
 

@@ -11,18 +11,10 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.needs import shared_data
-from tests.support.browsers import LAPTOP, TABLET, admin_link, chromium, create_first_admin, try_sample
+from tests.support.browsers import LAPTOP, TABLET, admin_link, create_first_admin, strict_context, try_sample
 from tests.support.cases import picture
 from tests.support.people import PASSWORD
 from tests.support.servers import Server
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")
@@ -37,13 +29,9 @@ def server(tmp_path_factory, browser):
 
 @pytest.fixture
 def page(browser, server):
-    """Signed in by keyboard. Any script error, breach of the security policy or outside request fails the test."""
-    faults = []
-    with browser.new_context(viewport=LAPTOP, base_url=server.url) as context:
+    """Signed in by keyboard."""
+    with strict_context(browser, server.url) as context:
         page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda sent: sent.url.startswith((server.url, "data:")) or faults.append(sent.url))
         page.goto("/")
         expect(page.get_by_label("Name")).to_be_focused()
         for text, key in (("admin", "Tab"), (PASSWORD, "Enter")):
@@ -51,7 +39,6 @@ def page(browser, server):
             page.keyboard.press(key)
         page.wait_for_url("/")
         yield page
-    assert not faults
 
 
 def in_memory(name, content):

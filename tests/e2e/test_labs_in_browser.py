@@ -1,12 +1,8 @@
-"""Lab values in Chromium, against `isthmus serve` and the shipped models."""
+"""Lab values in Chromium, with the shipped models."""
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.support.browsers import LAPTOP, chromium, create_first_admin, try_sample
-from tests.support.servers import Server
-
-expect.set_options(timeout=30_000)
+from tests.support.browsers import try_sample
 
 BLAND = {
     "Composition": "Cystic",
@@ -17,15 +13,6 @@ BLAND = {
     "Blood flow": "Normal",
     "Several nodules": "Yes",
 }
-
-
-@pytest.fixture(scope="module")
-def page(tmp_path_factory):
-    with chromium() as browser, Server(tmp_path_factory.mktemp("labs")) as server:
-        page = browser.new_page(viewport=LAPTOP, base_url=server.url)
-        create_first_admin(page, server)
-        try_sample(page)
-        yield page
 
 
 def field(page, label):
@@ -43,7 +30,6 @@ def describe_a_bland_nodule(page):
 
 
 def test_values_are_typed_sent_back_mended_and_completed(page):
-    page.goto("/")
     page.get_by_role("link", name="Enter lab values").click()
     field(page, "TSH").fill("<0,01")
     field(page, "FT4").fill("1,20")
@@ -67,8 +53,7 @@ def test_values_are_typed_sent_back_mended_and_completed(page):
 
 
 def test_opinions_stand_side_by_side_until_a_childs_age_ends_both(page):
-    page.goto("/")
-    page.get_by_role("link", name="Simulated sample.png").click()
+    try_sample(page)
     page.get_by_role("link", name="Add lab values").click()
     describe_a_bland_nodule(page)
     save(page)

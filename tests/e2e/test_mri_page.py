@@ -2,30 +2,14 @@
 
 import nibabel
 import numpy as np
-import pytest
 from playwright.sync_api import expect
 
-from tests.support.browsers import LAPTOP, TABLET, chromium, create_first_admin
+from tests.support.browsers import TABLET
 from tests.support.mri import block_mask, paper_exam
-from tests.support.servers import Server
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def page(tmp_path):
-    faults = []
-    with chromium() as browser, Server(tmp_path) as server, browser.new_context(viewport=LAPTOP) as context:
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        create_first_admin(page, server)
-        yield page
-    assert not faults
 
 
 def wait_for_viewer(page):
-    """A new result is shown before the viewer's script has loaded."""
+    """Its picture loads after the page."""
     expect(page.locator("mri-exam")).to_have_attribute("aria-busy", "false")
 
 

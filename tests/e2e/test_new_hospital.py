@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from sklearn.metrics import roc_auc_score
 
 from tests.needs import shared_data
-from tests.support.browsers import LAPTOP, chromium, create_first_admin
+from tests.support.browsers import create_first_admin, strict_context
 from tests.support.cases import CASES
 from tests.support.servers import Server, eventually
 from tests.support.versions import MODELS, VALIDATIONS
@@ -18,8 +18,6 @@ from tests.support.versions import MODELS, VALIDATIONS
 SHIPPED, RECALIBRATED = "nodule-1", "nodule-1-local-1"
 # The shipped model was calibrated on `val`, so it must recognise those frames.
 FRAMES_OF_EACH_CLASS = {"test": 38, "val": 3}
-
-expect.set_options(timeout=30_000)
 
 
 def zip_frames(source, path):
@@ -45,16 +43,12 @@ def server(tmp_path):
 
 
 @pytest.fixture
-def page(server):
-    faults = []
-    with chromium() as browser, browser.new_context(viewport=LAPTOP, base_url=server.url) as context:
+def page(browser, server):
+    with strict_context(browser, server.url) as context:
         context.set_default_timeout(240_000)
         page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         create_first_admin(page, server)
         yield page
-    assert not faults
 
 
 def click(page, name, role="button"):

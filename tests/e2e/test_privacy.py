@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from tests.needs import need
 from tests.support import reports
-from tests.support.browsers import chromium, create_first_admin
+from tests.support.browsers import create_first_admin, strict_context
 from tests.support.cases import CASES, FAULTS
 from tests.support.patients import add_nodule, search
 from tests.support.peers import LOOPBACK, dcmtk
@@ -19,7 +19,6 @@ from tests.support.servers import Server, eventually, free_port
 from tests.support.studies import stow
 from tests.support.traces import PLANTED, files_with_planted, planted_in, planted_scan
 
-expect.set_options(timeout=30_000)
 NAME, ID = "Wilhelmina Plantedsurname", PLANTED["PatientID"]
 
 
@@ -110,10 +109,10 @@ def look_and_erase(page, server, case):
     expect(page.get_by_role("alert")).to_contain_text("3 cases and 1 signed report")
     page.get_by_label("To confirm").fill(ID)
     page.get_by_role("button", name="Erase for good").click()
-    expect(page.get_by_text("Erased the patient and 3 cases.")).to_be_visible(timeout=90_000)
+    expect(page.get_by_text("Erased the patient and 3 cases.")).to_be_visible()
 
 
-def test_a_patient_is_in_no_log_url_or_metric_and_nothing_connects_out(tmp_path):
+def test_a_patient_is_in_no_log_url_or_metric_and_nothing_connects_out(browser, tmp_path):
     server, dicom_port, calls = (
         Server(tmp_path, PYTHONPATH=FAULTS, ISTHMUS_QUIET_SECONDS="0.2"),
         free_port(),
@@ -121,7 +120,7 @@ def test_a_patient_is_in_no_log_url_or_metric_and_nothing_connects_out(tmp_path)
     )
     server.command = watched([*server.command, "--dicom-port", str(dicom_port)], calls)
     urls = []
-    with server, server.client("admin") as client, chromium() as browser:
+    with server, server.client("admin") as client, strict_context(browser, server.url) as context:
         client.event_hooks["response"] = [
             lambda reply: urls.extend(map(reply.headers.get, ("location", "content-disposition")))
         ]
@@ -129,7 +128,7 @@ def test_a_patient_is_in_no_log_url_or_metric_and_nothing_connects_out(tmp_path)
         sign_and_export(client, case)
         make_mistakes(client, case)
         assert files_with_planted(server.data_dir)
-        page, asked = browser.new_page(), []
+        page, asked = context.new_page(), []
         page.on("request", lambda request: asked.append(request.url))
         look_and_erase(page, server, case)
         metrics, trail = client.get("/metrics").text, client.get("/api/v1/admin/audit.csv").text
@@ -142,6 +141,5 @@ def test_a_patient_is_in_no_log_url_or_metric_and_nothing_connects_out(tmp_path)
     assert 'isthmus_recent_jobs{lane="quick"' in metrics
     assert "Create token" in trail
     assert planted_in(" ".join([log, metrics, trail, *asked, *filter(None, urls)])) == []
-    assert [url for url in asked if not url.startswith((server.url, f"blob:{server.url}"))] == []
     assert f"htons({dicom_port})" in calls.read_text()  # Its `bind`: the watcher was on this server.
     assert calls_out(calls) == []

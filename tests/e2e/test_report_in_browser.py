@@ -1,34 +1,13 @@
-"""From an upload to a signed report, in Chromium against a real server and the shipped model."""
+"""From an upload to a signed report, in Chromium with the shipped model."""
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.browsers import LAPTOP, TABLET, chromium, create_first_admin
+from tests.support.browsers import LAPTOP, TABLET
 from tests.support.cases import picture
 from tests.support.physician import describe_nodule, open_report, pick, send_files, sign_report
 from tests.support.reports import words_in
-from tests.support.servers import Server
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def desk(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server")) as server, chromium() as browser:
-        context = browser.new_context(base_url=server.url, permissions=["clipboard-read", "clipboard-write"])
-        with context.new_page() as page:
-            create_first_admin(page, server)
-        yield context
-
-
-@pytest.fixture
-def page(desk):
-    faults = []
-    with desk.new_page() as page:
-        page.on("pageerror", faults.append)
-        yield page
-    assert not faults
 
 
 def assert_accessible(page):
@@ -76,7 +55,7 @@ def test_one_nodule_takes_at_most_12_clicks_on_accessible_pages(page, viewport):
 
 
 def test_an_outdated_text_is_checked_and_the_signed_report_copied_downloaded_and_added_to(page):
-    page.goto("/")
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     send_files(page, ("frame.png", picture()))
     describe_nodule(page, 16, 12, 9)
     open_report(page)

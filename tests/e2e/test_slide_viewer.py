@@ -1,44 +1,29 @@
-"""A slide's way through the pages, in Chromium, against `isthmus serve` and both of its lanes."""
+"""A slide's way through the pages, in Chromium."""
 
 import json
 import re
 
 import pytest
+from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
-from isthmus.app.installation import open_site
-from isthmus.app.settings import Settings
 from isthmus.models.simulation.slides import simulate_field, write_whole_slide
-from tests.support.browsers import LAPTOP, chromium, create_first_admin
 from tests.support.cases import CASES
-from tests.support.servers import Server
 from tests.support.slides import OTHER_FINDINGS, install, photograph, trained
 
-expect.set_options(timeout=60_000)
 COLOUR_IN_THE_MIDDLE = "c => [...c.getContext('2d').getImageData(c.width / 2, c.height / 2, 1, 1).data]"
 
 
-@pytest.fixture(scope="module")
-def page(tmp_path_factory):
-    server, faults = Server(tmp_path_factory.mktemp("slides")), []
-    site = open_site(Settings(data_dir=server.data_dir, database_url=None, broker_url=None))
+@pytest.fixture
+def site(site, tmp_path_factory):
     install(site, *(trained(tmp_path_factory, task) for task in ("histology", "fusion")))
-    site.database.close()
-    with server, chromium() as browser, browser.new_context(viewport=LAPTOP, base_url=server.url) as context:
-        page = context.new_page()
-        page.server = server
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-        create_first_admin(page, server)
-        yield page
-    assert not faults
+    return site
 
 
 def test_a_whole_slide_is_explored_and_a_region_judged(page, tmp_path):
     pixels = simulate_field(0, papillary_share=0.9, size=(2048, 2048))
     pixels[:, 1024:] = simulate_field(1, papillary_share=0.05, size=(1024, 2048))
     write_whole_slide(tmp_path / "slide.tiff", pixels, size=(4096, 2048), microns_per_pixel=0.125)
-    page.goto("/")
     page.locator("#files").set_input_files(tmp_path / "slide.tiff")
     canvas = page.locator("slide-viewer canvas")
     expect(canvas).to_have_attribute("aria-busy", "false")
@@ -62,10 +47,9 @@ def test_a_whole_slide_is_explored_and_a_region_judged(page, tmp_path):
     expect(page.locator(".probability")).to_be_visible()
 
 
-def test_a_photograph_is_given_its_scale_and_fused_with_findings_that_disagree(page):
-    with page.server.client() as client:
-        sent = {"files": {"files": ("field.png", photograph(0.9))}, "data": {"labs": json.dumps(OTHER_FINDINGS)}}
-        case = client.post(CASES, **sent).json()
+def test_a_photograph_is_given_its_scale_and_fused_with_findings_that_disagree(page, app, bearer):
+    sent = {"files": {"files": ("field.png", photograph(0.9))}, "data": {"labs": json.dumps(OTHER_FINDINGS)}}
+    case = TestClient(app, headers=bearer()).post(CASES, **sent).json()
     page.goto(f"/cases/{case['id']}")
     expect(page.get_by_text("State the microns per pixel").first).to_be_visible()
     expect(page.locator(".probability")).to_have_count(0)

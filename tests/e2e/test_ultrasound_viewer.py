@@ -1,17 +1,15 @@
-"""The ultrasound viewer's gestures in Chromium, against `isthmus serve`."""
+"""The ultrasound viewer's gestures in Chromium."""
 
 import re
 
 import numpy as np
 import pytest
+from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
 from tests.models.inputs.samples import dicom, encoded, region, scan
-from tests.support.browsers import LAPTOP, chromium, create_first_admin
 from tests.support.cases import CASES
-from tests.support.servers import Server
 
-expect.set_options(timeout=60_000)
 HEIGHT, WIDTH = scan().shape
 FAR = (20, 200, 90, 250)  # Away from the simulated nodule.
 ON_SCREEN = """(viewer, point) => {
@@ -23,17 +21,10 @@ SHADE_AT = (
 )
 
 
-@pytest.fixture(scope="module")
-def page(tmp_path_factory):
-    server, faults = Server(tmp_path_factory.mktemp("viewer")), []
-    with server, chromium() as browser, browser.new_context(viewport=LAPTOP, base_url=server.url) as context:
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: line.type == "error" and "422" not in line.text and faults.append(line.text))
-        create_first_admin(page, server)
-        with server.client() as page.api:
-            yield page
-    assert not faults
+@pytest.fixture
+def page(page, app, bearer):
+    page.api = TestClient(app, headers=bearer())
+    return page
 
 
 class Viewer:

@@ -2,21 +2,18 @@
 
 from playwright.sync_api import expect
 
-from tests.support.browsers import chromium, create_first_admin
+from tests.support.browsers import create_first_admin, strict_context
 from tests.support.patients import ANNA, BEN, header, upload
 from tests.support.servers import Server
 
-expect.set_options(timeout=30_000)
 
-
-def test_a_case_is_found_and_moved_with_no_name_in_a_url_or_the_log(tmp_path):
-    with Server(tmp_path) as server, server.client() as client, chromium() as browser:
+def test_a_case_is_found_and_moved_with_no_name_in_a_url_or_the_log(browser, tmp_path):
+    with Server(tmp_path) as server, server.client() as client, strict_context(browser, server.url) as context:
         for _ in range(26):
             upload(client, header(**BEN))
         upload(client, header(**ANNA | {"PatientName": "Zoë^Example"}))
-        page, urls, errors = browser.new_page(), [], []
+        page, urls = context.new_page(), []
         page.on("request", lambda request: urls.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
         create_first_admin(page, server)
         rows = page.locator("#found tbody tr")
 
@@ -34,6 +31,5 @@ def test_a_case_is_found_and_moved_with_no_name_in_a_url_or_the_log(tmp_path):
         page.get_by_role("button", name="File here").click()
 
         expect(page.get_by_role("region", name="Patient")).to_contain_text("Sample Ben")
-        assert errors == []
         seen = " ".join([*urls, server.output()]).lower()
         assert [word for word in ("zoe", "zoë", "sample", "b-200") if word in seen] == []

@@ -1,53 +1,30 @@
 """The nodule panel in Chromium, on results that are made up."""
 
-import socket
-import threading
-
 import pytest
-import uvicorn
 from playwright.sync_api import expect
 
 from isthmus.app.exams.reading import get_exam
-from isthmus.app.factory import create_app
-from tests.support.browsers import LAPTOP, TABLET, chromium
-from tests.support.cases import PHYSICIAN
+from tests.support.browsers import LAPTOP, TABLET, signed_in_context
+from tests.support.cases import PHYSICIAN, picture
 from tests.support.findings import case_of, finding
-from tests.support.people import signed_in
+from tests.support.loopback import idle_app, serving
 from tests.support.servers import eventually
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture
-def open_case(browser, idle_service):
-    """Gives a signed-in page of a case. No worker runs."""
-    app, faults = create_app(idle_service, idle_service.dispatcher), []
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off"))
-    with socket.create_server(("127.0.0.1", 0)) as listening:
-        url = f"http://127.0.0.1:{listening.getsockname()[1]}"
-        thread = threading.Thread(target=server.run, args=([listening],))
-        thread.start()
-        try:
-            with browser.new_context(viewport=LAPTOP) as context:
-                context.add_cookies([{"name": n, "value": v, "url": url} for n, v in signed_in(app).cookies.items()])
+def open_case(browser, site):
+    """Gives a physician's page of a case. No worker runs."""
+    with serving(app := idle_app(site)) as url, signed_in_context(browser, app, url, "physician") as context:
 
-                def opened(case_id):
-                    page = context.new_page()
-                    page.on("pageerror", faults.append)
-                    page.goto(f"{url}/cases/{case_id}")
-                    return page
+        def opened(case_id):
+            for folder in site.storage.case_folder(case_id).glob("job-*"):
+                for name in ("0.jpg", "frame-0.jpg"):  # The result's picture, and the viewer's.
+                    (folder / name).write_bytes(picture())
+            page = context.new_page()
+            page.goto(f"/cases/{case_id}")
+            return page
 
-                yield opened
-        finally:
-            server.should_exit = True
-            thread.join()
-    assert not faults
+        yield opened
 
 
 def radio(page, name):

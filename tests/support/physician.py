@@ -40,4 +40,4 @@ def open_report(page):
 
 def sign_report(page):
     page.get_by_role("button", name="Sign as").click()
-    expect(page.get_by_text("Signed by")).to_be_visible(timeout=30_000)
+    expect(page.get_by_text("Signed by")).to_be_visible()
