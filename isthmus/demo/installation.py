@@ -12,6 +12,7 @@ from isthmus.app.registry.versions import activate, active_bundles, add_version
 from isthmus.app.settings import NETWORK_SETTINGS, Settings
 from isthmus.app.site import DEMO_MARK, Site
 from isthmus.app.storage import remove
+from isthmus.demo.trainers import bundle_folder, train_missing
 from isthmus.models.bundle import Bundle
 from isthmus.models.tasks.catalogue import TASKS
 from isthmus.models.training.run import Report
@@ -78,13 +79,14 @@ def _require_training_packages() -> None:
 def prepare(site: Site, step: Step) -> None:
     """Takes up an interrupted start. Once the cases are complete they are the visitor's, and are left alone."""
     _require_training_packages()
-    tasks = _tasks_without_model(site)
-    for number, task in enumerate(tasks, 1):
-        with step(f"Training a simulated model ({number} of {len(tasks)}): {TASKS[task].title}") as report:
-            bundle = _trained(task, site.storage.root / TRAINING / task, report)
-        add_version(site, bundle)
+    tasks, scratch = _tasks_without_model(site), site.storage.root / TRAINING
+    if tasks:
+        with step("Training the simulated models") as report:
+            train_missing(scratch, tasks, report)
+    for task in tasks:
+        add_version(site, bundle := Bundle.open(bundle_folder(scratch, task)))
         activate(site, bundle.manifest.version)
-    remove(site.storage.root / TRAINING)
+    remove(scratch)
     if not (ready := site.storage.root / READY).exists():
         with step("Analysing the simulated patients") as report:
             from isthmus.demo.cases import add_cases
@@ -97,11 +99,3 @@ def prepare(site: Site, step: Step) -> None:
 def _tasks_without_model(site: Site) -> list[str]:
     active = active_bundles(site)
     return [task for task in TASKS if task not in active]
-
-
-def _trained(task: str, scratch: Path, report: Report) -> Bundle:
-    if (scratch / "bundle").exists():
-        return Bundle.open(scratch / "bundle")
-    from isthmus.demo.training import TRAINERS
-
-    return TRAINERS[task](scratch, report=report)

@@ -7,7 +7,7 @@ from isthmus.models.simulation.ultrasound_sets import write_dataset
 from isthmus.models.training import pipeline
 from isthmus.models.training.catalogue import RECIPES
 from isthmus.models.training.dataset import read_dataset
-from isthmus.models.training.run import Report, Run, report_nothing
+from isthmus.models.training.run import Run
 
 # By recipe: the task, the cases per class, and the settings.
 MINIATURES: dict[str, tuple[str, int, dict[str, float]]] = {
@@ -21,7 +21,7 @@ MINIATURES: dict[str, tuple[str, int, dict[str, float]]] = {
 }
 
 
-def train_miniature(recipe: str, scratch: Path, seed: int = 0, report: Report = report_nothing) -> Bundle:
+def train_miniature(recipe: str, scratch: Path, seed: int = 0) -> Bundle:
     """Downloads nothing. Leaves the frames in `scratch / "simulated"` and the bundle in `scratch / "bundle"`."""
     task, cases_per_class, settings = MINIATURES[recipe]
     # The finder knows real nodules, not drawn ones. Without boxes, crops are learnt from just as it will cut them.
@@ -31,6 +31,5 @@ def train_miniature(recipe: str, scratch: Path, seed: int = 0, report: Report = 
         seed=seed,
         initial_weights="random",
         settings={"width": 0.125, **settings},
-        report=report,
     )
     return pipeline.train(RECIPES[recipe], dataset, scratch / "bundle", run, f"{recipe}-simulated", folds=1)
