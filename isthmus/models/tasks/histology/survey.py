@@ -8,13 +8,13 @@ from pydantic import Field
 
 from isthmus.models.inputs.slide.values import Progress
 from isthmus.models.results import Opinion
-from isthmus.models.runtime import Model
+from isthmus.models.runtime import Model, best_device
 from isthmus.models.tasks.answering import RefusalError, calibrated_opinion
 from isthmus.models.tasks.histology.tiling import Cell, Grid, Specimen, Tiling, network_input, verdict_on
 
 HISTOLOGY_TASK = "histology"
 RESNET = "resnet50"
-_PIXELS_PER_BATCH = 8 * 224**2
+_PIXELS_PER_BATCH = {"cpu": 224**2, "cuda": 8 * 224**2}  # A CPU gains no speed from more, at 17 MB for each.
 # A part of a whole slide counts as one field up to the larger of these.
 _TIMES_THE_LARGEST_FIELD = 4
 _ANY_FIELD_MM2 = 1.0
@@ -80,7 +80,7 @@ def survey(specimen: Specimen, model: Model, report: Progress = lambda share: No
     settings = SlideSettings.model_validate(manifest.preprocessing)
     _require_known_scale(specimen, settings)
     grid = Grid.over(specimen, settings)
-    cells, batch_size = grid.cells_with_tissue(), max(_PIXELS_PER_BATCH // settings.tile_px**2, 1)
+    cells, batch_size = grid.cells_with_tissue(), max(_PIXELS_PER_BATCH[best_device()] // settings.tile_px**2, 1)
     by_verdict: dict[str, list[Cell]] = {"judged": [], "blank": [], "blurred": []}
     batch, logits = [], [np.empty((0, len(manifest.classes)))]
     for done, cell in enumerate(cells, start=1):
