@@ -9,7 +9,7 @@ from isthmus.app.service import Service
 from tests.support.findings import case_of, finding
 from tests.support.workers import RecordingDispatcher
 
-CASES = 100
+CASES = 50
 
 
 def round_trip(data: Path, scratch: Path) -> Iterator[Row]:

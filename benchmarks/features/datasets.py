@@ -15,7 +15,7 @@ from isthmus.models.results import NODULE_TASK
 from tests.support.datasets import DATASETS, stored_dataset
 from tests.support.versions import CLINICAL, VALIDATIONS, done, validate, write_labs
 
-IMPORTED, EVALUATED, RECALIBRATED = 100, 30, 200
+IMPORTED, EVALUATED, RECALIBRATED = 50, 24, 200
 LEAST_KEPT = 0.95  # A few frames are nearly alike, or cannot be judged.
 
 

@@ -20,7 +20,7 @@ from tests.support.studies import list_sender
 
 PATIENCE = 600  # Seconds.
 WAIT = {"wait": PATIENCE}
-DEFAULTS = {"ISTHMUS_LOCAL_WORKERS": ""}  # The tests' servers have fewer workers than a user's.
+DEFAULTS = {"ISTHMUS_WORKER_JOBS": ""}  # A test's server runs one job at a time, unlike a user's.
 
 
 def command(clock: Clock, *arguments: object, env: dict[str, str]) -> str:

@@ -93,6 +93,7 @@ def sending(desk: Desk, door: str, write: Write, check: Check) -> Trial:
 def through(
     desk: Desk, doors: Sequence[str], write: Write, check: Check, *, feature: str, usual: int, unit: str
 ) -> Iterator[Row]:
-    warm_up(sending(desk, REST, write, check), usual)
+    for door in (REST, BROWSER):
+        warm_up(sending(desk, door, write, check), usual)
     for door in doors:
         yield compare(feature, door, sending(desk, door, write, check), usual, unit)

@@ -13,7 +13,7 @@ from benchmarks.features.table import REST, Clock, Row, compare
 from tests.support.cases import CASES
 from tests.support.mri import rectangle
 
-MRI_FILES = 60
+MRI_FILES = 40
 
 
 def each_judged(results: list[dict], count: int) -> bool:

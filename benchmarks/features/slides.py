@@ -43,7 +43,7 @@ def _with_model(scratch: Path) -> Iterator[Desk]:
 
 def sections(data: Path, scratch: Path) -> Iterator[Row]:
     with _with_model(scratch) as desk:
-        yield from through(desk, FILE_DOORS, _slide, _surveyed, feature="Slide", usual=5, unit="megapixels")
+        yield from through(desk, FILE_DOORS, _slide, _surveyed, feature="Slide", usual=4, unit="megapixels")
 
 
 def whole_slide(data: Path, scratch: Path) -> Iterator[Row]:

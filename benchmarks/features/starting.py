@@ -1,11 +1,12 @@
 """How long it takes until Isthmus can be used."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.features.desk import DEFAULTS, PATIENCE, command
 from benchmarks.features.table import COMMAND, Clock, Row
-from tests.support.servers import Server, ServerWithoutWorker, eventually
+from tests.support.servers import Server, eventually
 
 
 def commands(data: Path, scratch: Path) -> Iterator[Row]:
@@ -27,7 +28,7 @@ def commands(data: Path, scratch: Path) -> Iterator[Row]:
         server.stop()
 
 
-class _Demo(ServerWithoutWorker):
+class _Demo(Server):
     def is_ready(self) -> bool:
         return True  # Its first start outlasts the usual patience.
 
@@ -35,13 +36,12 @@ class _Demo(ServerWithoutWorker):
 def demo(data: Path, scratch: Path) -> Iterator[Row]:
     def serving() -> bool:
         assert server.process.poll() is None, server.output()
-        return "Isthmus is at" in server.output() and Server.is_ready(server)
+        return Server.is_ready(server)
 
     server = _Demo(scratch, **DEFAULTS)
     server.command[1] = "demo"
     for which in ("first", "later"):
-        with (clock := Clock()).running() as watched, server:
-            watched.append(server.process.pid)
+        with ExitStack() as running, (clock := Clock()).running() as watched:
+            watched.append(running.enter_context(server).process.pid)
             eventually(serving, "the demo", PATIENCE)
-            server.kill()
         yield Row(f"`demo`, a {which} start", COMMAND, "", clock)
