@@ -86,9 +86,9 @@ def train(
         ),
     ] = None,
     weights: Annotated[
-        Path | None, typer.Option(exists=True, dir_okay=False, help="Take the ImageNet weights from this file.")
+        Path | None, typer.Option(exists=True, help="Take the pretrained weights from this file or folder.")
     ] = None,
-    random_weights: Annotated[bool, typer.Option("--random-weights", help="Start without ImageNet weights.")] = False,
+    random_weights: Annotated[bool, typer.Option("--random-weights", help="Start without pretrained weights.")] = False,
     assignments: Assignments = None,
 ) -> None:
     """Train, calibrate and evaluate a model, and write its bundle. Run it again to resume."""

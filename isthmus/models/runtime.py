@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 import numpy as np
-from safetensors.numpy import load_file
 
+from isthmus.models.batching import Batching
 from isthmus.models.bundle import Bundle
+from isthmus.models.weights import graph_tensors
 
 # ONNX Runtime reads this when it is imported. Otherwise it stores a device id and queues usage events for upload.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -39,7 +40,7 @@ class OnnxNetwork:
         options.intra_op_num_threads = threads
         # Each session has its own threads. Left spinning after a run, they take the cores from the next network.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        arrays = {name: array.astype(np.float32) for name, array in load_file(weights).items()}
+        arrays = graph_tensors(weights)
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in arrays.values()]
         options.add_external_initializers(list(arrays), values)
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
@@ -70,8 +71,10 @@ def load_model(bundle: Bundle, *, device: Device | None = None, threads: int | N
         if (device or best_device()) == "cuda":
             # By name, so that no import path leads from the web process to torch.
             torch_runtime = importlib.import_module("isthmus.models.networks.serving")
-            networks[name] = torch_runtime.TorchNetwork(spec, weights, "cuda")
+            networks[name] = Batching(torch_runtime.TorchNetwork(spec, weights, "cuda"))
         else:
             # These networks are too small to gain from more threads.
             networks[name] = OnnxNetwork(folder / f"{name}.onnx", weights, threads or min(usable_cores(), 4))
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc would keep the copies made while loading.
+        trim(0)
     return Model(bundle, networks)

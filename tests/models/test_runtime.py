@@ -12,9 +12,9 @@ from isthmus.models.tasks.nodule.preprocessing import network_input
 from tests.needs import need_torch
 
 
-@pytest.mark.parametrize(("name", "size"), [("finder", "finder_size"), ("close-up", "crop_size")])
-def test_torch_and_onnx_runtime_give_the_same_logits(name, size):
-    """On a machine with a GPU, torch runs there."""
+@pytest.mark.parametrize(("name", "size", "within"), [("finder", "finder_size", 2e-3), ("close-up", "crop_size", 0.15)])
+def test_torch_and_onnx_runtime_give_the_same_logits(name, size, within):
+    """On a machine with a GPU, torch runs there. Only ONNX Runtime rounds the close-up's activations to 8 bits."""
     need_torch()
     from isthmus.models.networks.serving import TorchNetwork
 
@@ -24,8 +24,8 @@ def test_torch_and_onnx_runtime_give_the_same_logits(name, size):
     in_torch = TorchNetwork(bundle.manifest.networks[name], bundle.folder / f"{name}.safetensors", best_device())
 
     for ours, theirs in zip(load_model(bundle, device="cpu").networks[name](batch), in_torch(batch), strict=True):
-        assert np.ptp(ours) > 0.01
-        np.testing.assert_allclose(ours, theirs, atol=2e-3)
+        assert np.ptp(ours) > 2 * within
+        np.testing.assert_allclose(ours, theirs, atol=within, rtol=within / 2)
 
 
 def test_analysing_leaves_no_telemetry_behind_and_needs_no_torch(tmp_path):

@@ -1,4 +1,4 @@
-"""ImageNet weights, from the model hub or from the user's file. There is no falling back to random ones."""
+"""Published weights, from the model hub or from the user's files. There is no falling back to random ones."""
 
 from pathlib import Path
 
@@ -14,13 +14,17 @@ def _download(name: str) -> dict[str, Tensor]:
         return load_state_dict_from_hf(repository)
     except OSError as error:
         raise RunError(
-            f"The ImageNet weights {repository} could not be downloaded from Hugging Face. Fetch that model's "
-            "model.safetensors elsewhere and name it with --weights, or start without them with --random-weights, "
-            "which needs far more cases."
+            f"The weights {repository} could not be downloaded from Hugging Face. Fetch that model's "
+            f"model.safetensors elsewhere, save it as {name}.safetensors and name its folder with --weights. "
+            "Or start without them with --random-weights, which needs far more cases."
         ) from error
 
 
-def _read(file: Path) -> dict[str, Tensor]:
+def _read(source: Path, name: str) -> dict[str, Tensor]:
+    """A folder holds a file for each network of a recipe."""
+    file = source / f"{name}.safetensors" if source.is_dir() else source
+    if not file.is_file():
+        raise RunError(f"The folder of weights holds no {file.name}.")
     try:
         return load_state_dict(str(file), weights_only=True)
     except Exception as error:  # Each format fails in its own ways.
@@ -33,7 +37,7 @@ def load_pretrained(network: nn.Module, name: str, source: InitialWeights) -> No
     """Fills every tensor of `network`, which must go by the names of timm's model `name`. A head may be left over."""
     if source == "random":
         return
-    stored = _read(source) if isinstance(source, Path) else _download(name)
+    stored = _read(source, name) if isinstance(source, Path) else _download(name)
     wanted = {key: tensor for key, tensor in network.state_dict().items() if not key.endswith("num_batches_tracked")}
     for key, tensor in wanted.items():
         if getattr(stored.get(key), "shape", None) != tensor.shape:

@@ -39,7 +39,7 @@ RECIPES = {
             name="nodule",
             summary="Finds and outlines nodules in ultrasound, and judges each as benign or malignant",
             module="isthmus.models.training.recipes.nodule.recipe",
-            pretrained="EfficientNet-B0",
+            pretrained="EfficientNet-B0 and DINOv2",
             fine_tunes=True,
             settable=True,
         ),

@@ -12,16 +12,21 @@ from onnx.external_data_helper import set_external_data
 from safetensors.numpy import save_file
 from torch import nn
 
+from isthmus.models.training.quantising import quantise_linear_layers
+
 _HALF = np.finfo(np.float16)
 
 
 def _compact(array: np.ndarray) -> np.ndarray:
     """Half precision for the large tensors. Variances and biases are small, and need their whole range."""
-    return array.astype(np.float16) if array.ndim > 1 and np.abs(array).max() < _HALF.max else array
+    halved = array.dtype == np.float32 and array.ndim > 1 and np.abs(array).max() < _HALF.max
+    return array.astype(np.float16) if halved else array
 
 
-def export_network(network: nn.Module, input_shapes: Sequence[Sequence[int]], folder: Path, name: str) -> None:
-    """`input_shapes` leave out the batch, which stays free."""
+def export_network(
+    network: nn.Module, input_shapes: Sequence[Sequence[int]], folder: Path, name: str, quantised: str | None = None
+) -> None:
+    """`input_shapes` leave out the batch, which stays free. `quantised` names a part whose linear layers get 8 bits."""
     names = [f"input_{index}" for index in range(len(input_shapes))]
     exported = io.BytesIO()
     with warnings.catch_warnings():
@@ -40,9 +45,11 @@ def export_network(network: nn.Module, input_shapes: Sequence[Sequence[int]], fo
         )
     graph = onnx.load_from_string(exported.getvalue())
     del graph.graph.input[len(names) :]
+    if quantised:
+        quantise_linear_layers(graph, quantised)
     weights = {}
     for tensor in graph.graph.initializer:
-        if tensor.data_type == onnx.TensorProto.FLOAT:
+        if tensor.data_type in (onnx.TensorProto.FLOAT, onnx.TensorProto.INT8):
             weights[tensor.name] = _compact(onnx.numpy_helper.to_array(tensor))
             # A placeholder: the runtime hands these tensors over by name.
             set_external_data(tensor, location=f"{name}.safetensors")

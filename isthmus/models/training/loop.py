@@ -143,6 +143,8 @@ def _train(name: str, network: nn.Module, draw: DrawBatch, loss: Loss, plan: Pla
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d):
             layer.to(memory_format=torch.channels_last)
+        elif isinstance(layer, nn.BatchNorm2d) and not layer.weight.requires_grad:
+            layer.eval()  # A frozen layer keeps its statistics too.
     average = ModelEmaV3(network, decay=0.998 if plan.average_weights else 0.0, use_warmup=True)
     optimiser = plan.optimiser(parameter for parameter in network.parameters() if parameter.requires_grad)
     peak_rates = [group["lr"] for group in optimiser.param_groups]

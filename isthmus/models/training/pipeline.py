@@ -65,7 +65,9 @@ def _uncalibrated_manifest(draft: Draft, dataset: Dataset, recipe: Recipe, paren
 def _signature(recipe: Recipe, dataset: Dataset, run: Run) -> str:
     """Checkpoints belong to one recipe on one set of training cases; with any other they would leak or mislead."""
     cases = sorted((case.fingerprint, case.label, str(case.box)) for case in dataset.split("train"))
-    weights = file_digest(run.initial_weights) if isinstance(run.initial_weights, Path) else run.initial_weights
+    weights: object = run.initial_weights
+    if isinstance(weights, Path):
+        weights = [file_digest(file) for file in (sorted(weights.glob("*.safetensors")) or [weights]) if file.is_file()]
     chosen = recipe.name, run.seed, run.parent.checksum if run.parent else weights, sorted(run.settings.items())
     return hashlib.sha256(repr((chosen, cases)).encode()).hexdigest()[:16]
 
@@ -93,7 +95,7 @@ def _train_and_score(
     draft: Draft = importlib.import_module(recipe.module).train(dataset, training)
 
     for name, network in draft.networks.items():
-        export_network(network.module, network.input_shapes, folder, name)
+        export_network(network.module, network.input_shapes, folder, name, network.quantised)
     for name, lender in draft.borrowed.items():
         for file in (f"{name}.onnx", f"{name}.safetensors"):
             shutil.copyfile(lender.folder / file, folder / file)

@@ -14,6 +14,7 @@ class TrainedNetwork:
     module: nn.Module
     spec: NetworkSpec
     input_shapes: Sequence[Sequence[int]]  # Without the batch.
+    quantised: str | None = None  # The name of a part whose linear layers are served in 8 bits.
 
 
 @dataclass(frozen=True, kw_only=True)

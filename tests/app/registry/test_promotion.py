@@ -101,7 +101,7 @@ def test_without_common_cases_intervals_that_lie_apart_still_need_a_reason(site,
 
 def test_a_version_that_fails_its_self_test_never_answers(admin, site, tmp_path):
     def spoil_weights(folder):
-        weights = load_file(path := folder / "close-up.safetensors")
+        weights = load_file(path := folder / "finder.safetensors")
         save_file({name: each * np.nan for name, each in weights.items()}, path)
 
     broken_forest = variant(tmp_path / "no-forest", edit=lambda folder: (folder / "forest.safetensors").write_text("x"))

@@ -11,7 +11,7 @@ from isthmus.models.tasks.nodule.corrections import UltrasoundOptions, with_scal
 from isthmus.models.tasks.nodule.heat import FOR_BENIGN, FOR_MALIGNANT, heat_map
 from isthmus.models.tasks.nodule.opinion import judge
 from tests.models.tasks import test_nodule_opinion as stand_ins
-from tests.models.tasks.test_nodule_opinion import BENIGN, LEFT, MALIGNANT, RIGHT, file, frame, sigmoid
+from tests.models.tasks.test_nodule_opinion import BENIGN, LEFT, MALIGNANT, RIGHT, file, frame, sigmoid, undecided
 
 model = stand_ins.model
 PANES = (Pane(box=Box(50, 80, 450, 520), spacing=None), Pane(box=Box(450, 80, 850, 520), spacing=None))
@@ -70,7 +70,7 @@ def test_the_heat_lies_on_what_the_classifier_responds_to(model, sign, colour):
     spot = Box(612, 280, 628, 296)
 
     def close_up(crops):
-        return [np.array([sign * 3.0 * (crops.max() + 1.5 > 3 * np.median(crops + 1.5))])]
+        return [np.array([sign * 3.0 * (crops.max() + 1.5 > 3 * np.median(crops + 1.5))]), undecided(crops)[1]]
 
     model = Model(model.bundle, {**model.networks, "close-up": close_up})
     shown = frame((RIGHT, BENIGN), (spot, MALIGNANT), panes=PANES)

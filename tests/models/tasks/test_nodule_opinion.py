@@ -28,11 +28,16 @@ def finder(scans):
     ]
 
 
+def undecided(crops):
+    """A close-up that leaves the vote and the outline to the finder."""
+    return [np.zeros(1), np.zeros((1, 44, 44), np.float32)]
+
+
 @pytest.fixture(scope="module")
 def model():
     shipped = Bundle.open(SHIPPED_FOLDER / "nodule-1")
     manifest = shipped.manifest.model_copy(update={"calibration": Calibration(scale=1, biases=[0, 0])})
-    return Model(Bundle(shipped.folder, manifest), {"finder": finder, "close-up": lambda crops: [np.zeros(1)]})
+    return Model(Bundle(shipped.folder, manifest), {"finder": finder, "close-up": undecided})
 
 
 def frame(*nodules, panes=None, index=0, doppler=False, plain=False):
@@ -81,6 +86,39 @@ def test_a_benign_nodule_does_not_hide_a_malignant_one_beside_it(model):
     judged = judge(file(frame((LEFT, BENIGN), (RIGHT, MALIGNANT))), model)
     assert len(judged.nodules) == 2
     assert judged.overall["p_cohort"] == sigmoid(1)
+
+
+def with_close_up(model, nodule_map):
+    return Model(model.bundle, {**model.networks, "close-up": lambda crops: [np.zeros(1), nodule_map(crops)]})
+
+
+def test_the_close_up_corrects_an_outline_in_the_files_pixels(model):
+    def without_the_left_of_the_crop(crops):
+        return np.broadcast_to(np.where(np.arange(44) < 18, -20, 0).astype(np.float32), (1, 44, 44))
+
+    (nodule,) = judge(file(frame((LEFT, BENIGN))), with_close_up(model, without_the_left_of_the_crop)).nodules
+
+    side = 1.35 * LEFT.width + 0.1 * (900 * 600) ** 0.5
+    assert nodule.box == pytest.approx((225 - side * 4 / 44, *LEFT[1:]), abs=6)
+
+
+def test_a_close_up_that_sees_no_nodule_leaves_the_finders_outline(model):
+    blind = with_close_up(model, lambda crops: np.full((1, 44, 44), -20, np.float32))
+
+    (nodule,) = judge(file(frame((LEFT, BENIGN))), blind).nodules
+
+    assert nodule.box == pytest.approx(LEFT, abs=3)
+
+
+def test_two_regions_that_the_close_up_joins_are_one_nodule(model):
+    halves = frame((Box(300, 200, 400, 400), BENIGN), (Box(420, 200, 520, 400), BENIGN))
+
+    def bridging(crops):
+        bright = cv2.resize(crops[0, 0] + 1.5, (44, 44)) > 1.5 * (crops[0, 0, 2, 2] + 1.5)
+        return 40 * cv2.morphologyEx(bright.astype(np.float32), cv2.MORPH_CLOSE, np.ones((1, 7)))[None] - 20
+
+    assert len(judge(file(halves), model).nodules) == 2
+    assert len(judge(file(halves), with_close_up(model, bridging)).nodules) == 1
 
 
 def test_a_loop_averages_its_frames_with_a_nodule(model):

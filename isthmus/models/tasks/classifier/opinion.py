@@ -11,7 +11,8 @@ from isthmus.models.tasks.answering import RefusalError, calibrated_opinion
 from isthmus.models.tasks.classifier.preprocessing import CLASSIFIER, View
 from isthmus.models.tasks.classifier.voting import average_probabilities, member_logits
 from isthmus.models.tasks.nodule.corrections import UltrasoundOptions, corrected
-from isthmus.models.tasks.nodule.finding import box_around, find_regions
+from isthmus.models.tasks.nodule.finding import find_regions
+from isthmus.models.tasks.nodule.outlines import box_around
 from isthmus.models.tasks.nodule.survey import survey
 
 GLAND_PATTERN, SUBTYPE = "gland_pattern", "subtype"

@@ -11,7 +11,8 @@ from isthmus.models.geometry import Box, PixelSpacing
 from isthmus.models.inputs.ultrasound.values import Frame, Ultrasound
 from isthmus.models.request import Options
 from isthmus.models.results import Place, UltrasoundResult
-from isthmus.models.tasks.nodule.finding import Found, box_around
+from isthmus.models.tasks.nodule.finding import Found
+from isthmus.models.tasks.nodule.outlines import box_around
 from isthmus.models.tasks.nodule.survey import Scan, Survey
 from isthmus.models.tasks.nodule.views import pair_up
 

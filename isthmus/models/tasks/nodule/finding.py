@@ -12,6 +12,7 @@ from isthmus.models.geometry import Box
 from isthmus.models.runtime import Model
 from isthmus.models.tasks.classifier.preprocessing import CLASSIFIER, view_of
 from isthmus.models.tasks.classifier.voting import average_probabilities, member_logits
+from isthmus.models.tasks.nodule.outlines import box_around, parts_of
 from isthmus.models.tasks.nodule.preprocessing import (
     MAP_STRIDE,
     NoduleSettings,
@@ -20,58 +21,38 @@ from isthmus.models.tasks.nodule.preprocessing import (
     network_input,
     working_scan,
 )
+from isthmus.models.tasks.nodule.views import SAME_PLACE_IOU
 
 FINDER, CLOSE_UP = "finder", "close-up"
 MAX_NODULES_PER_SCAN = 4
 SMALLEST_NODULE_PIXELS = 30  # At the finder's size; below the smallest nodule that it was trained on.
+SAME_NODULE_FROM = 0.5  # The share of a box that lies within a likelier one.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Found:
-    outline: np.ndarray  # (points, 2): x and y as shares of the scan's width and height.
+    outline: np.ndarray  # In shares of the scan.
     score: float
     logits: dict[str, float]  # Of "malignant", by member.
     drawn: bool = False  # By a physician; then the outline is their box.
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Overview:
+    """What the finder makes of a scan."""
+
+    settings: NoduleSettings
+    scan: np.ndarray  # At the working size.
+    nodule: np.ndarray  # A map of the probability.
+    malignant: np.ndarray  # A map of the logit.
+    thyroid: float  # The gate's probability.
 
 
 def _sigmoid(logits: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
-def box_around(outline: np.ndarray, size: tuple[int, ...]) -> Box:
-    """`outline` in shares of a picture whose width and height are `size`."""
-    low, high = (outline.min(axis=0) * size).round(), (outline.max(axis=0) * size).round()
-    return Box(*map(int, low), *map(int, np.maximum(high, low + 1)))
-
-
-def _regions(nodule: np.ndarray, malignant: np.ndarray, settings: NoduleSettings) -> list[Found]:
-    """The likeliest regions of the finder's two maps, each with the finder's own vote."""
-    level = min(0.5, float(nodule.max()) / 2)
-    contours, _ = cv2.findContours((nodule > level).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    regions = []
-    for contour in contours:
-        x, y, width, height = cv2.boundingRect(contour)
-        box, inside = Box(x, y, x + width, y + height), np.zeros((height, width), np.uint8)
-        cv2.drawContours(inside, [contour], -1, 1, cv2.FILLED, offset=(-x, -y))
-        weights = box.crop(nodule)[inside > 0]
-        if weights.size < SMALLEST_NODULE_PIXELS:
-            continue
-        # A contour runs through the centres of the outermost pixels; the nodule ends half a pixel further out.
-        within = (contour[:, 0] - (x, y)) / np.maximum((width - 1, height - 1), 1)
-        regions.append(
-            Found(
-                outline=((x, y) + within * (width, height)) / nodule.shape[::-1],
-                score=float(weights.mean()),
-                logits={FINDER: float(np.average(box.crop(malignant)[inside > 0], weights=weights))},
-            )
-        )
-    regions.sort(key=lambda region: -region.score)
-    needed = [settings.first_nodule_from] + [settings.further_nodules_from] * (MAX_NODULES_PER_SCAN - 1)
-    return [region for region, least in zip(regions, needed, strict=False) if region.score >= least]
-
-
-def _run_finder(scan: np.ndarray, pixel_aspect: float, model: Model) -> tuple[np.ndarray, np.ndarray, float]:
-    """Over the scan, the probability of a nodule and the logit of "malignant"; then the gate's probability."""
+def _overview(scan: np.ndarray, pixel_aspect: float, model: Model) -> _Overview:
     settings = NoduleSettings.model_validate(model.bundle.manifest.preprocessing)
     scan = working_scan(scan, settings, pixel_aspect)
     maps, thyroid = model.networks[FINDER](network_input(scan, settings.finder_size)[None])
@@ -80,14 +61,53 @@ def _run_finder(scan: np.ndarray, pixel_aspect: float, model: Model) -> tuple[np
     nodule, malignant = (
         cv2.resize(each, None, fx=MAP_STRIDE, fy=MAP_STRIDE)[: int(height), : int(width)] for each in maps[0]
     )
-    return _sigmoid(nodule), malignant, float(_sigmoid(thyroid[0]))
+    return _Overview(
+        settings=settings, scan=scan, nodule=_sigmoid(nodule), malignant=malignant, thyroid=float(_sigmoid(thyroid[0]))
+    )
+
+
+def _regions(overview: _Overview, *, gated: bool) -> list[Found] | None:
+    """The likeliest parts of the finder's map, each with the finder's own vote."""
+    settings, regions = overview.settings, []
+    if gated and overview.thyroid < settings.thyroid_from:
+        return None
+    for outline, box, inside in parts_of(overview.nodule > min(0.5, overview.nodule.max() / 2)):
+        weights = box.crop(overview.nodule)[inside]
+        if weights.size >= SMALLEST_NODULE_PIXELS:
+            vote = float(np.average(box.crop(overview.malignant)[inside], weights=weights))
+            regions.append(Found(outline=outline, score=float(weights.mean()), logits={FINDER: vote}))
+    regions.sort(key=lambda region: -region.score)
+    needed = [settings.first_nodule_from] + [settings.further_nodules_from] * (MAX_NODULES_PER_SCAN - 1)
+    return [region for region, least in zip(regions, needed, strict=False) if region.score >= least]
 
 
 def find_regions(scan: np.ndarray, pixel_aspect: float, model: Model, *, gated: bool) -> list[Found] | None:
-    """Likeliest first. None if the gate does not take the scan for a thyroid's."""
-    settings = NoduleSettings.model_validate(model.bundle.manifest.preprocessing)
-    nodule, malignant, thyroid = _run_finder(scan, pixel_aspect, model)
-    return None if gated and thyroid < settings.thyroid_from else _regions(nodule, malignant, settings)
+    """By the finder alone, likeliest first. None if the gate does not take the scan for a thyroid's."""
+    return _regions(_overview(scan, pixel_aspect, model), gated=gated)
+
+
+def _look_closely(
+    outline: np.ndarray, scan: np.ndarray, settings: NoduleSettings, model: Model
+) -> tuple[float, Box, np.ndarray]:
+    """The close-up's logit, its window on the working scan, and its map of the nodule's probability there."""
+    window = crop_window(box_around(outline, scan.shape[::-1]), scan.shape, settings)
+    malignant, nodule = model.networks[CLOSE_UP](network_input(cut_out(scan, window), settings.crop_size)[None])
+    return float(malignant[0]), window, _sigmoid(nodule[0])
+
+
+def _refined(region: Found, overview: _Overview, model: Model) -> Found:
+    """With the close-up's vote, and the outline on which both members' maps agree."""
+    scan, size = overview.scan, overview.scan.shape[::-1]
+    vote, window, close = _look_closely(region.outline, scan, overview.settings, model)
+    shown = window.intersection(Box(0, 0, *size))
+    close = shown.moved(-window.xmin, -window.ymin).crop(cv2.resize(close, (window.width, window.height)))
+    both = (close + shown.crop(cv2.resize(overview.nodule, size))) / 2
+    own = box_around(region.outline, size).moved(-shown.xmin, -shown.ymin)
+    parts = [(box.iou(own), outline) for outline, box, _ in parts_of(both > overview.settings.outline_from)]
+    overlap, outline = max(parts, key=lambda part: part[0], default=(0, region.outline))
+    if overlap >= SAME_PLACE_IOU:
+        region = replace(region, outline=(outline * (shown.width, shown.height) + shown[:2]) / size)
+    return replace(region, logits=region.logits | {CLOSE_UP: vote})
 
 
 def classifier_logits(outline: np.ndarray, scan: np.ndarray, pixel_aspect: float, model: Model) -> dict[str, float]:
@@ -97,33 +117,39 @@ def classifier_logits(outline: np.ndarray, scan: np.ndarray, pixel_aspect: float
         by_member = member_logits(scan, box_around(outline, scan.shape[::-1]), pixel_aspect, view, model)
         return {member: float(malignant - benign) for member, (benign, malignant) in by_member.items()}
     settings = NoduleSettings.model_validate(manifest.preprocessing)
-    scan = working_scan(scan, settings, pixel_aspect)
-    crop = cut_out(scan, crop_window(box_around(outline, scan.shape[::-1]), scan.shape, settings))
-    (logit,) = model.networks[CLOSE_UP](network_input(crop, settings.crop_size)[None])
-    return {CLOSE_UP: float(logit[0])}
-
-
-def _votes(region: Found, scan: np.ndarray, pixel_aspect: float, model: Model) -> dict[str, float]:
-    """In a model of a published method, the finder has no vote."""
-    finders = {} if view_of(model.bundle.manifest) else region.logits
-    return finders | classifier_logits(region.outline, scan, pixel_aspect, model)
+    return {CLOSE_UP: _look_closely(outline, working_scan(scan, settings, pixel_aspect), settings, model)[0]}
 
 
 def vote_on_drawn(region: Found, scan: np.ndarray, pixel_aspect: float, model: Model) -> Found:
     """The finder votes with its mean over the ellipse in the box, whether or not it sees a nodule there."""
-    nodule, malignant, _ = _run_finder(scan, pixel_aspect, model)
-    corners = region.outline * nodule.shape[::-1]
+    overview = _overview(scan, pixel_aspect, model)
+    corners = region.outline * overview.nodule.shape[::-1]
     (x, y), (across, down) = corners.mean(axis=0), np.maximum(np.ptp(corners, axis=0) / 2, 1)
-    rows, columns = np.indices(nodule.shape) + 0.5
+    rows, columns = np.indices(overview.nodule.shape) + 0.5
     inside = np.hypot((columns - x) / across, (rows - y) / down) <= 1
-    region = replace(region, score=float(nodule[inside].mean()), logits={FINDER: float(malignant[inside].mean())})
-    return replace(region, logits=_votes(region, scan, pixel_aspect, model))
+    finders = {} if view_of(model.bundle.manifest) else {FINDER: float(overview.malignant[inside].mean())}
+    logits = finders | classifier_logits(region.outline, scan, pixel_aspect, model)
+    return replace(region, score=float(overview.nodule[inside].mean()), logits=logits)
+
+
+def _without_repeats(nodules: list[Found], size: tuple[int, ...]) -> list[Found]:
+    """Two regions of the finder can turn out to be one nodule."""
+    boxes = [box_around(each.outline, size) for each in nodules]
+    return [
+        each
+        for index, (each, box) in enumerate(zip(nodules, boxes, strict=True))
+        if all(box.intersection(likelier).area < SAME_NODULE_FROM * box.area for likelier in boxes[:index])
+    ]
 
 
 def find_nodules(scan: np.ndarray, pixel_aspect: float, model: Model, *, gated: bool) -> list[Found] | None:
-    """The regions, each with every member's vote."""
-    regions = find_regions(scan, pixel_aspect, model, gated=gated)
-    return regions and [replace(each, logits=_votes(each, scan, pixel_aspect, model)) for each in regions]
+    """The regions, each with every member's vote. In a model of a published method, the finder has none."""
+    overview = _overview(scan, pixel_aspect, model)
+    if not (regions := _regions(overview, gated=gated)):
+        return regions
+    if view_of(model.bundle.manifest):
+        return [replace(each, logits=classifier_logits(each.outline, scan, pixel_aspect, model)) for each in regions]
+    return _without_repeats([_refined(each, overview, model) for each in regions], overview.scan.shape[::-1])
 
 
 def ensemble_logit(logits: Mapping[str, float], manifest: Manifest) -> float:

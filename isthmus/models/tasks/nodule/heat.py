@@ -10,7 +10,8 @@ from isthmus.models.inputs.ultrasound.values import Frame
 from isthmus.models.results import Nodule
 from isthmus.models.runtime import Model
 from isthmus.models.tasks.classifier.preprocessing import nodule_window, view_of
-from isthmus.models.tasks.nodule.finding import box_around, classifier_logits, ensemble_logit
+from isthmus.models.tasks.nodule.finding import classifier_logits, ensemble_logit
+from isthmus.models.tasks.nodule.outlines import box_around
 from isthmus.models.tasks.nodule.preprocessing import NoduleSettings, crop_window, working_scan
 
 CELLS = 10  # Along each side of the view. A patch is two cells square, and moves by one.

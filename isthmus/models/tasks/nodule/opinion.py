@@ -14,7 +14,8 @@ from isthmus.models.inputs.ultrasound.values import Frame, Ultrasound
 from isthmus.models.results import Nodule
 from isthmus.models.runtime import Model
 from isthmus.models.tasks.nodule.corrections import UltrasoundOptions, corrected
-from isthmus.models.tasks.nodule.finding import Found, box_around, ensemble_logit, find_nodules, vote_on_drawn
+from isthmus.models.tasks.nodule.finding import Found, ensemble_logit, find_nodules, vote_on_drawn
+from isthmus.models.tasks.nodule.outlines import box_around
 from isthmus.models.tasks.nodule.survey import Scan, survey
 
 

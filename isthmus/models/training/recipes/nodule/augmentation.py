@@ -1,6 +1,7 @@
 """Makes one hospital's scans look like many scanners'. No quarter turns: they would erase "taller than wide"."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -37,6 +38,36 @@ def warp(layers: list[np.ndarray], window: Box, rng: Generator, stretch: float =
     matrix[0] *= widen * rng.choice([-1, 1])
     matrix[:, 2] += (np.array(size) - 1) / 2
     return [cv2.warpAffine(layer, matrix, size) for layer in layers]
+
+
+def _strip(scan: np.ndarray, mask: np.ndarray, height: int, margin: int, rng: Generator) -> list[np.ndarray]:
+    """The columns with the nodule and some tissue on each side, at the given height."""
+    x, _, width, _ = cv2.boundingRect(mask)
+    left, right = margin + rng.integers(scan.shape[1] // 4 + 1, size=2)
+    columns = slice(max(x - left, 0), x + width + right)
+    strips = scan[:, columns], mask[:, columns]
+    return [resize(each, max(each.shape[1] * height / each.shape[0], 2 * margin), height) for each in strips]
+
+
+def splice(
+    first: Sequence[np.ndarray], second: Sequence[np.ndarray], rng: Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From two scans with their masks, one scan with both nodules, and a mask for each.
+
+    Data sets mark one nodule a frame, from which a finder learns to overlook a second. And with two diagnoses in one
+    picture, the look of the scanner can give neither away.
+    """
+    height = first[0].shape[0]
+    overlap = max(height // 12, 1)
+    (left, left_mask), (right, right_mask) = (
+        _strip(scan, mask, height, overlap, rng) for scan, mask in (first, second)
+    )
+    before, after = ((0, 0), (left.shape[1] - overlap, 0)), ((0, 0), (0, right.shape[1] - overlap))
+    fade = np.clip((left.shape[1] - np.arange(left.shape[1] + right.shape[1] - overlap)) / overlap, 0, 1)
+    gain = (left.mean() + 1) / (right.mean() + 1)
+    scan = (np.pad(left, after) * fade + np.pad(right, before) * gain * (1 - fade)).clip(0, 255).astype(np.uint8)
+    order = slice(None, None, rng.choice([-1, 1]))
+    return scan[:, order].copy(), np.pad(left_mask, after)[:, order], np.pad(right_mask, before)[:, order]
 
 
 def paint_callipers(scan: np.ndarray, around: Box, rng: Generator) -> None:
@@ -90,7 +121,7 @@ def change_scanner(scan: np.ndarray, rng: Generator) -> np.ndarray:
     levels = np.linspace(0, 1, 256) ** log_uniform(rng, 0.65, 1.55)
     levels += rng.uniform(-0.3, 0.6) * (levels**2 * (3 - 2 * levels) - levels)
     black = rng.uniform(-0.06, 0.1) if rng.random() < 0.5 else 0.0
-    levels = (levels - black) * log_uniform(rng, 0.75, 1.5)
+    levels = (levels - black) * log_uniform(rng, 0.75, 1.5 if rng.random() < 0.85 else 3)
     scan = cv2.LUT(values.clip(0, 255).astype(np.uint8), (levels.clip(0, 1) * 255).round().astype(np.uint8))
     if rng.random() < 0.3:
         encoded = cv2.imencode(".jpg", scan, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(40, 95))])[1]

@@ -1,6 +1,6 @@
-"""Trains the two members: first to look past the scanner, then to make the most of the frames as they are."""
+"""The schedules by which the two members are trained."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,223 +8,135 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from pydantic import PositiveInt
-from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from torch import nn
 
-from isthmus.models.geometry import Box
-from isthmus.models.networks.nodule import CropClassifier, NoduleFinder, grey_encoder_weights
+from isthmus.models.networks.close_up import CloseUp
+from isthmus.models.networks.finder import NoduleFinder
 from isthmus.models.runtime import best_device
 from isthmus.models.tasks.nodule.finding import CLOSE_UP, FINDER
-from isthmus.models.tasks.nodule.preprocessing import (
-    MAP_STRIDE,
-    NoduleSettings,
-    crop_window,
-    fit_inside,
-    network_input,
-    pad_to,
-    resize,
-)
-from isthmus.models.training.loop import Loss, Plan, fit, warm_then_cosine
-from isthmus.models.training.recipes.nodule import augmentation as augment
+from isthmus.models.tasks.nodule.preprocessing import NoduleSettings
+from isthmus.models.training.loop import DrawBatch, Plan, fit, warm_then_cosine
 from isthmus.models.training.recipes.nodule.decoys import draw_decoy
-from isthmus.models.training.recipes.nodule.examples import (
-    CLASSES,
-    NO_NODULE,
-    NOT_THYROID,
-    UNDIAGNOSED,
-    Example,
-)
+from isthmus.models.training.recipes.nodule.examples import CLASSES, NO_NODULE, NOT_THYROID, UNDIAGNOSED, Example
+from isthmus.models.training.recipes.nodule.losses import close_up_loss, finder_loss
+from isthmus.models.training.recipes.nodule.views import View, close_up_view, finder_view
 from isthmus.models.training.run import Run
 
-AGREEMENT_WEIGHT = 0.4
-LABEL_SMOOTHING = 0.03
-# The shares of a finder's batch; diagnosed frames fill the rest.
-FURTHER_SHARES = {UNDIAGNOSED: 0.1, NO_NODULE: 0.03, NOT_THYROID: 0.07}
-DECOY_SHARE = 0.025
-UNKNOWN = -1
+# The shares of a batch; diagnosed frames fill the rest.
+DECOYS = "decoys"
+FINDER_SHARES = {DECOYS: 0.02, UNDIAGNOSED: 0.13, NO_NODULE: 0.04, NOT_THYROID: 0.05}
+CLOSE_UP_SHARES = {UNDIAGNOSED: 0.1}
+CLOSE_UP_ALTERED_SHARE = 0.5
+FROZEN_BLOCKS = 2
+FEWEST_STEPS = 20
+
+Pick = Callable[[Generator], Example]
 
 
 class NoduleTraining(NoduleSettings):
-    finder_epochs: PositiveInt = 24
+    finder_epochs: PositiveInt = 32
     close_up_epochs: PositiveInt = 18
 
 
 @dataclass(frozen=True, kw_only=True)
 class Stage:
+    name: str
+    share: float  # Of the finder's views and of its time.
     views: int  # Of each frame in a batch. Two views must agree.
     altered_share: float  # Of views that are made to look like another scanner's.
-    diagnosis_weight: float  # Against the finder's other losses.
     learning_rate: float
-    trains_first_layers: bool  # They work on the largest maps, and so cost a third of a step.
-    share: float  # Of the views and of the time.
-    schedule: Callable[[float], float]
+    schedule: Callable[[float], float] = warm_then_cosine
+    diagnosis_weight: float = 2  # Against the finder's other losses.
+    trains_first_layers: bool = False  # They work on the largest maps, and so cost a third of a step.
+    splices: bool = False
 
 
-VARIED = Stage(
-    views=2,
-    altered_share=1,
-    diagnosis_weight=1,
-    learning_rate=1.2e-3,
-    trains_first_layers=True,
-    share=0.2,
-    schedule=lambda progress: warm_then_cosine(0.6 * progress),
-)
-SETTLED = Stage(
-    views=1,
-    altered_share=0.3,
-    diagnosis_weight=2,
-    learning_rate=1e-3,
-    trains_first_layers=False,
-    share=0.8,
-    schedule=warm_then_cosine,
+FINDER_STAGES = (
+    Stage(
+        name=f"{FINDER}-varied",
+        share=0.12,
+        views=2,
+        altered_share=1,
+        learning_rate=1.2e-3,
+        schedule=lambda progress: warm_then_cosine(0.6 * progress),
+        diagnosis_weight=1,
+        trains_first_layers=True,
+    ),
+    Stage(name=f"{FINDER}-settled", share=0.44, views=1, altered_share=0.3, learning_rate=1e-3),
+    Stage(name=FINDER, share=0.44, views=2, altered_share=0.6, learning_rate=8e-4, splices=True),
 )
 
-View = Sequence[np.ndarray | np.generic]
+
+def batch_size() -> int:
+    return 96 if best_device() == "cuda" else 24
 
 
-def draw_batch(
-    pick: Callable[[Generator], Example], view: Callable[..., View], size: int, stage: Stage, rng: Generator
+def batches(pick: Pick, view: Callable[..., View], *, altered_share: float, views: int = 1) -> DrawBatch:
+    return partial(_draw_batch, pick, view, batch_size() // views, views, altered_share)
+
+
+def _draw_batch(
+    pick: Pick, view: Callable[..., View], frames: int, views: int, altered_share: float, rng: Generator
 ) -> list[np.ndarray]:
-    examples = [pick(rng) for _ in range(size // stage.views)]
-    views = [view(each, rng.random() < stage.altered_share, rng) for each in examples for _ in range(stage.views)]
-    return [np.stack(column) for column in zip(*views, strict=True)]
+    examples = [pick(rng) for _ in range(frames)]
+    shown = [view(each, rng.random() < altered_share, rng) for each in examples for _ in range(views)]
+    return [np.stack(column) for column in zip(*shown, strict=True)]
 
 
-def _fit_in_stages(
-    name: str,
-    network: NoduleFinder | CropClassifier,
-    pick: Callable[[Generator], Example],
-    view: Callable[..., View],
-    loss: Loss,
-    views_in_all: int,
-    run: Run,
-) -> nn.Module:
-    network.encoder.load_state_dict(grey_encoder_weights(run.initial_weights))
-    size = 96 if best_device() == "cuda" else 24
-    for label, stage, share_of_time in ((f"{name}-varied", VARIED, VARIED.share), (name, SETTLED, 1.0)):
-        for layer in (network.encoder.conv_stem, network.encoder.bn1, network.encoder.blocks[:2]):
-            layer.requires_grad_(stage.trains_first_layers)
-        optimiser = partial(torch.optim.AdamW, lr=stage.learning_rate, weight_decay=0.05, fused=True)
-        plan = Plan(steps=max(int(views_in_all * stage.share / size), 20), optimiser=optimiser, schedule=stage.schedule)
-        draw = partial(draw_batch, pick, view, size, stage)
-        fit(label, network, draw, partial(loss, stage), plan, run.share(share_of_time))
-    return network
+def _diagnosed(examples: Sequence[Example]) -> list[Example]:
+    return [each for each in examples if each.label in CLASSES]
 
 
-def pick_from(pools: Sequence[Sequence[Example]], shares: Sequence[float], rng: Generator) -> Example:
+def picker(examples: Sequence[Example], further_shares: dict[str, float]) -> Pick:
+    pools = {label: [each for each in examples if each.label == label] for label in further_shares}
+    shares = {label: share for label, share in further_shares.items() if pools[label] or label == DECOYS}
+    return partial(
+        _pick, [*(pools[label] for label in shares), _diagnosed(examples)], [*shares.values(), 1 - sum(shares.values())]
+    )
+
+
+def _pick(pools: Sequence[Sequence[Example]], shares: Sequence[float], rng: Generator) -> Example:
     """An empty pool stands for decoys."""
     pool = pools[rng.choice(len(pools), p=shares)]
     return pool[int(rng.integers(len(pool)))] if pool else Example(label=NOT_THYROID, scan=draw_decoy(rng))
 
 
-def _diagnosis(example: Example) -> np.float32:
-    return np.float32(CLASSES.index(example.label) if example.label in CLASSES else UNKNOWN)
+def _steps(views: float) -> int:
+    return max(int(views / batch_size()), FEWEST_STEPS)
 
 
-def _diagnosis_loss(logits: Tensor, diagnoses: Tensor, stage: Stage) -> Tensor:
-    """Neighbours in the batch are views of one frame."""
-    targets = diagnoses.clamp(LABEL_SMOOTHING, 1 - LABEL_SMOOTHING)
-    known = (diagnoses != UNKNOWN).float()
-    by_frame = logits.view(-1, stage.views)
-    disagreement = (by_frame - by_frame.mean(1, keepdim=True)).square().flatten()
-    losses = cross_entropy(logits, targets, reduction="none") + AGREEMENT_WEIGHT * disagreement
-    return (losses * known).sum() / known.sum().clamp(min=1)
+def fit_finder(finder: NoduleFinder, examples: Sequence[Example], settings: NoduleTraining, run: Run) -> None:
+    pick = picker(examples, FINDER_SHARES)
+    for index, stage in enumerate(FINDER_STAGES):
+        for layer in (finder.encoder.conv_stem, finder.encoder.bn1, finder.encoder.blocks[:FROZEN_BLOCKS]):
+            layer.requires_grad_(stage.trains_first_layers)
+        view = partial(finder_view, settings, _diagnosed(examples) if stage.splices else [])
+        draw = batches(pick, view, altered_share=stage.altered_share, views=stage.views)
+        plan = Plan(
+            steps=_steps(settings.finder_epochs * len(examples) * stage.share),
+            optimiser=partial(torch.optim.AdamW, lr=stage.learning_rate, weight_decay=0.05, fused=True),
+            schedule=stage.schedule,
+        )
+        own_time = run.share(stage.share / sum(each.share for each in FINDER_STAGES[index:]))
+        fit(stage.name, finder, draw, partial(finder_loss, stage.views, stage.diagnosis_weight), plan, own_time)
 
 
-def _random_box(shape: tuple[int, ...], share: float, rng: Generator) -> Box:
-    width, height = int(shape[1] * share), int(shape[0] * share)
-    x, y = int(rng.integers(shape[1] - width)), int(rng.integers(shape[0] - height))
-    return Box(x, y, x + width, y + height)
+def _layerwise_optimiser(close_up: CloseUp, _: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
+    """The new heads learn quickly. The pretrained blocks learn slowly, and the earlier ones slower still."""
+    blocks = reversed(close_up.encoder.blocks[FROZEN_BLOCKS:])
+    rates = {block: 8e-5 * 0.85**depth for depth, block in enumerate(blocks)}
+    rates |= {close_up.encoder.norm: 8e-5, close_up.malignant: 5e-4, close_up.patch_norm: 1e-3, close_up.nodule: 1e-3}
+    groups = [{"params": layer.parameters(), "lr": rate} for layer, rate in rates.items()]
+    return torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
 
 
-def _with_marks(example: Example, rng: Generator) -> np.ndarray:
-    scan = example.scan.copy()
-    if example.box and rng.random() < 0.2:
-        augment.paint_callipers(scan, example.box, rng)
-    if rng.random() < 0.2:
-        augment.paint_callipers(scan, _random_box(scan.shape, rng.uniform(0.08, 0.4), rng), rng)
-    if rng.random() < 0.2:
-        augment.paint_text(scan, rng)
-    return scan
-
-
-def finder_view(settings: NoduleSettings, example: Example, altered: bool, rng: Generator) -> View:
-    keep = example.box or _random_box(example.scan.shape, 0.4, rng)
-    window = augment.window_around(keep, example.scan.shape, rng, tight=altered)
-    # Some public frames of other organs were squeezed into squares, which the gate must not learn.
-    stretch = 1.5 if not example.box or (altered and rng.random() < 0.1) else 1.1
-    marked = _with_marks(example, rng) if altered else example.scan
-    scan, mask = augment.warp([marked, example.target()], window, rng, stretch)
-    size = settings.finder_size
-    target = resize(pad_to(fit_inside(mask, size), size), size[0] / MAP_STRIDE, size[1] / MAP_STRIDE)
-    return [
-        network_input((augment.change_scanner if altered else augment.change_gamma)(scan, rng), size),
-        target.astype(np.float32) / 255,
-        np.float32(example.box is not None and example.outline_mask is None),
-        _diagnosis(example),
-        np.float32(example.label != NOT_THYROID),
-    ]
-
-
-def _dice_loss(found: Tensor, target: Tensor) -> Tensor:
-    found, target = found.flatten(1), target.flatten(1)
-    return 1 - (2 * (found * target).sum(1) + 1) / (found.square().sum(1) + target.square().sum(1) + 1)
-
-
-def _outline_loss(logits: Tensor, target: Tensor, only_boxed: Tensor) -> Tensor:
-    """A box fixes how far a nodule reaches along each axis, but says little of the rim inside it."""
-    found = logits.sigmoid()
-    rows, columns = target.amax(2), target.amax(1)
-    reach = _dice_loss(found.amax(2), rows) + _dice_loss(found.amax(1), columns)
-    in_box = rows[:, :, None] * columns[:, None, :]
-    trust = 1 - 0.75 * only_boxed[:, None, None] * in_box * (1 - target)
-    pixels = (cross_entropy(logits, target, reduction="none") * trust).mean((1, 2))
-    has_nodule = rows.amax(1) > 0
-    return 2 * pixels + has_nodule * (_dice_loss(found * trust, target * trust) + 0.5 * reach)
-
-
-def _finder_loss(
-    stage: Stage,
-    finder: nn.Module,
-    scans: Tensor,
-    target: Tensor,
-    only_boxed: Tensor,
-    diagnoses: Tensor,
-    thyroid: Tensor,
-) -> Tensor:
-    maps, gate = (output.float() for output in finder(scans))
-    malignant = (maps[:, 1] * target).sum((1, 2)) / target.sum((1, 2)).clamp(min=1e-3)
-    return (
-        (_outline_loss(maps[:, 0], target, only_boxed) * thyroid).mean()
-        + stage.diagnosis_weight * _diagnosis_loss(malignant, diagnoses, stage)
-        + 0.5 * cross_entropy(gate, thyroid)
+def fit_close_up(close_up: CloseUp, examples: Sequence[Example], settings: NoduleTraining, run: Run) -> None:
+    close_up.encoder.requires_grad_(False)
+    for layer in (close_up.encoder.blocks[FROZEN_BLOCKS:], close_up.encoder.norm):
+        layer.requires_grad_(True)
+    pick, view = picker(examples, CLOSE_UP_SHARES), partial(close_up_view, settings)
+    plan = Plan(
+        steps=_steps(settings.close_up_epochs * len(_diagnosed(examples))),
+        optimiser=partial(_layerwise_optimiser, close_up),
     )
-
-
-def fit_finder(examples: Sequence[Example], settings: NoduleTraining, run: Run) -> nn.Module:
-    further = {label: pool for label in FURTHER_SHARES if (pool := [e for e in examples if e.label == label])}
-    shares = [DECOY_SHARE, *(FURTHER_SHARES[label] for label in further)]
-    pools = [[], *further.values(), [example for example in examples if example.label in CLASSES]]
-    pick, view = partial(pick_from, pools, [*shares, 1 - sum(shares)]), partial(finder_view, settings)
-    return _fit_in_stages(FINDER, NoduleFinder(), pick, view, _finder_loss, settings.finder_epochs * len(examples), run)
-
-
-def crop_view(settings: NoduleSettings, example: Example, altered: bool, rng: Generator) -> View:
-    assert example.box
-    # The finder's box is never exact.
-    error = rng.normal(0, 0.09, 4).clip(-0.3, 0.3) * ([example.box.width, example.box.height] * 2)
-    found = Box(*(np.array(example.box) + error).round().astype(int).tolist())
-    marked = _with_marks(example, rng) if altered else example.scan
-    (crop,) = augment.warp([marked], crop_window(found, example.scan.shape, settings), rng)
-    crop = (augment.change_scanner if altered else augment.change_gamma)(crop, rng)
-    return [network_input(crop, settings.crop_size), _diagnosis(example)]
-
-
-def crop_loss(stage: Stage, classifier: nn.Module, crops: Tensor, diagnoses: Tensor) -> Tensor:
-    return _diagnosis_loss(classifier(crops).float(), diagnoses, stage)
-
-
-def fit_close_up(examples: Sequence[Example], settings: NoduleTraining, run: Run) -> nn.Module:
-    pool = [example for example in examples if example.label in CLASSES]
-    pick, view = partial(pick_from, [pool], [1.0]), partial(crop_view, settings)
-    return _fit_in_stages(CLOSE_UP, CropClassifier(), pick, view, crop_loss, settings.close_up_epochs * len(pool), run)
+    fit(CLOSE_UP, close_up, batches(pick, view, altered_share=CLOSE_UP_ALTERED_SHARE), close_up_loss, plan, run)

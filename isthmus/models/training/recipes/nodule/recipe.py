@@ -11,6 +11,8 @@ from isthmus.models.bundle import Bundle, NetworkSpec
 from isthmus.models.geometry import Box
 from isthmus.models.inputs.source import UnreadableError
 from isthmus.models.inputs.ultrasound.values import Ultrasound
+from isthmus.models.networks.close_up import CloseUp
+from isthmus.models.networks.finder import NoduleFinder
 from isthmus.models.results import NODULE_TASK
 from isthmus.models.runtime import Model, load_model
 from isthmus.models.tasks.nodule.finding import CLOSE_UP, FINDER
@@ -32,7 +34,7 @@ from isthmus.models.training.recipes.nodule.tuning import NoduleTuning, tune
 from isthmus.models.training.run import Run
 from isthmus.models.training.splits import assign_folds, patient_groups
 
-FINDER_SHARE_OF_TIME = 0.72
+FINDER_SHARE_OF_TIME = 0.65
 FOLDS = 4  # Within the train split, to choose how far fine-tuning departs from the parent.
 INTENDED_USE = (
     "A second opinion on whether a thyroid nodule in a grey-scale ultrasound frame of an adult is malignant. "
@@ -129,9 +131,13 @@ def train(dataset: Dataset, run: Run) -> Draft:
     if run.parent:
         return _fine_tune(dataset, run.parent, run)
     settings = run.settings_as(NoduleTraining)
+    finder, close_up = NoduleFinder(), CloseUp(settings.crop_size)
+    for member in (finder, close_up):  # Missing weights are reported now, and not after the other has trained.
+        member.start_from(run.initial_weights)
     examples = [example for _, example in _read(dataset.split("train"), partial(examples_of, settings=settings), run)]
-    finder = fit_finder(examples, settings, run.share(FINDER_SHARE_OF_TIME))
-    return _draft(finder, fit_close_up(examples, settings, run), settings, [])
+    fit_finder(finder, examples, settings, run.share(FINDER_SHARE_OF_TIME))
+    fit_close_up(close_up, examples, settings, run)
+    return _draft(finder, close_up, settings, [])
 
 
 def _draft(finder: nn.Module, close_up: nn.Module, settings: NoduleSettings, limits: list[str]) -> Draft:
@@ -148,8 +154,9 @@ def _draft(finder: nn.Module, close_up: nn.Module, settings: NoduleSettings, lim
             ),
             CLOSE_UP: TrainedNetwork(
                 module=close_up,
-                spec=NetworkSpec(architecture="crop-classifier"),
+                spec=NetworkSpec(architecture="nodule-close-up", options={"size": list(settings.crop_size)}),
                 input_shapes=[(1, *settings.crop_size[::-1])],
+                quantised="encoder.blocks",
             ),
         },
         members={

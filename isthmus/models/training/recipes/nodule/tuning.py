@@ -20,22 +20,25 @@ from torch.nn.functional import interpolate
 
 from isthmus.models.bundle import Bundle
 from isthmus.models.networks.catalogue import load_network
-from isthmus.models.networks.nodule import CropClassifier, NoduleFinder
+from isthmus.models.networks.close_up import CloseUp
+from isthmus.models.networks.finder import NoduleFinder
 from isthmus.models.tasks.nodule.finding import CLOSE_UP, FINDER
 from isthmus.models.tasks.nodule.preprocessing import NoduleSettings
 from isthmus.models.training.loop import Plan, fit, learn_once
 from isthmus.models.training.recipes.nodule import members
 from isthmus.models.training.recipes.nodule.examples import CLASSES, Example
+from isthmus.models.training.recipes.nodule.losses import close_up_loss
+from isthmus.models.training.recipes.nodule.views import View, close_up_view, finder_view
 from isthmus.models.training.run import Run
 
 BATCH = 24
+ALTERED_SHARE = 0.3
 VIEWS_FOR_HEADS = 900  # Or one of each frame, where there are more.
 MOST_VIEWS_OF_A_FRAME = 3
 HEAD_SHARE_OF_TIME = 0.25
 TUNING_SHARE_OF_TIME = 0.6  # Of what is left then. Its gain is small, and a busy server needs the rest to finish.
 INVERSE_PENALTIES = (1e-4, 1e-3, 1e-2, 1e-1)
 UNPENALISED = 100  # A column so much larger needs so small a weight that no penalty holds it back.
-FIRST_TUNED_BLOCK = 4  # Of EfficientNet's seven. The earlier ones see texture, and cost most of a step.
 
 Features = Callable[[Sequence[Example], Generator], Tensor]
 
@@ -45,7 +48,7 @@ class NoduleTuning(BaseModel):
     learning_rate: PositiveFloat = 1e-4
 
 
-def _views(view: Callable[..., members.View], examples: Sequence[Example], rng: Generator) -> list[Tensor]:
+def _views(view: Callable[..., View], examples: Sequence[Example], rng: Generator) -> list[Tensor]:
     views = [view(each, False, rng) for each in examples]
     return [torch.from_numpy(np.stack(column)) for column in zip(*views, strict=True)]
 
@@ -54,17 +57,16 @@ def _finder_features(
     finder: NoduleFinder, settings: NoduleSettings, examples: Sequence[Example], rng: Generator
 ) -> Tensor:
     """What the last layer sees, averaged over the nodule as its vote is."""
-    scans, target, *_ = _views(partial(members.finder_view, settings), examples, rng)
+    scans, targets, *_ = _views(partial(finder_view, settings, []), examples, rng)
+    target = targets[:, 0]
     _, _, at_16, at_32 = finder.encoder(scans)
     maps = interpolate(finder.malignant[:-1](finder.to_16(at_32, at_16)), scale_factor=4.0, mode="bilinear")
     return torch.einsum("bcyx,byx->bc", maps, target) / target.sum((1, 2)).clamp(min=1e-3)[:, None]
 
 
-def _crop_features(
-    close_up: CropClassifier, settings: NoduleSettings, examples: Sequence[Example], rng: Generator
-) -> Tensor:
-    crops, _ = _views(partial(members.crop_view, settings), examples, rng)
-    return close_up.head[:-1](close_up.encoder(crops)[-1])
+def _crop_features(close_up: CloseUp, settings: NoduleSettings, examples: Sequence[Example], rng: Generator) -> Tensor:
+    crops, *_ = _views(partial(close_up_view, settings), examples, rng)
+    return close_up.features(crops)[0]
 
 
 @torch.no_grad()
@@ -106,7 +108,7 @@ def _refit_last_layer(
 
 
 class _AsServed(nn.Module):
-    """Learns without dropout, which the refitted layer would amplify, and with the parent's batch statistics."""
+    """Learns without dropping blocks at random, which the refitted layer would amplify."""
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
@@ -115,20 +117,20 @@ class _AsServed(nn.Module):
     def train(self, mode: bool = True) -> Self:
         return super().train(False)
 
-    def forward(self, crops: Tensor) -> Tensor:
+    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         return self.network(crops)
 
 
 def _tune_close_up(
-    close_up: CropClassifier, examples: Sequence[Example], settings: NoduleSettings, tuning: NoduleTuning, run: Run
+    close_up: CloseUp, examples: Sequence[Example], settings: NoduleSettings, tuning: NoduleTuning, run: Run
 ) -> None:
-    for layer in (close_up.encoder.conv_stem, close_up.encoder.bn1, close_up.encoder.blocks[:FIRST_TUNED_BLOCK]):
-        layer.requires_grad_(False)
+    close_up.requires_grad_(False)
+    for layer in (close_up.encoder.blocks[-1], close_up.encoder.norm, close_up.malignant):
+        layer.requires_grad_(True)
     optimiser = partial(torch.optim.AdamW, lr=tuning.learning_rate, weight_decay=0.0, fused=True)
-    plan = Plan(steps=max(tuning.epochs * len(examples) // BATCH, 1), optimiser=optimiser)
-    pick, view = partial(members.pick_from, [examples], [1.0]), partial(members.crop_view, settings)
-    draw = partial(members.draw_batch, pick, view, BATCH, members.SETTLED)
-    fit(CLOSE_UP, _AsServed(close_up), draw, partial(members.crop_loss, members.SETTLED), plan, run)
+    plan = Plan(steps=max(tuning.epochs * len(examples) // members.batch_size(), 1), optimiser=optimiser)
+    draw = members.batches(members.picker(examples, {}), partial(close_up_view, settings), altered_share=ALTERED_SHARE)
+    fit(CLOSE_UP, _AsServed(close_up), draw, close_up_loss, plan, run)
 
 
 def tune(
@@ -140,10 +142,10 @@ def tune(
     def load(name: str) -> nn.Module:
         return load_network(parent.manifest.networks[name], parent.folder / f"{name}.safetensors")
 
-    finder, close_up = cast(NoduleFinder, load(FINDER)), cast(CropClassifier, load(CLOSE_UP))
+    finder, close_up = cast(NoduleFinder, load(FINDER)), cast(CloseUp, load(CLOSE_UP))
     for name, layer, features_of in (
         (FINDER, finder.malignant[-1], partial(_finder_features, finder, settings)),
-        (CLOSE_UP, close_up.head[-1], partial(_crop_features, close_up, settings)),
+        (CLOSE_UP, close_up.malignant, partial(_crop_features, close_up, settings)),
     ):
         stage, share = f"{name}-head", run.share(HEAD_SHARE_OF_TIME)
         learn_once(

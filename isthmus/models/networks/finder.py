@@ -1,4 +1,4 @@
-"""The two members of the nodule ensemble. Both take grey pictures as (batch, 1, rows, columns)."""
+"""The nodule ensemble's first member. It takes grey pictures as (batch, 1, rows, columns)."""
 
 import timm
 import torch
@@ -34,14 +34,6 @@ def _encoder(channels: int = 1) -> EfficientNetFeatures:
         drop_path_rate=0.15,
         se_layer=_ChannelGate,
     )
-
-
-def grey_encoder_weights(source: InitialWeights) -> dict[str, Tensor]:
-    """Summing the first filters over red, green and blue is the same as showing them a grey picture."""
-    in_colour = _encoder(channels=3)
-    load_pretrained(in_colour, ENCODER, source)
-    weights = in_colour.state_dict()
-    return weights | {"conv_stem.weight": weights["conv_stem.weight"].sum(dim=1, keepdim=True)}
 
 
 def _convolution(inputs: int, outputs: int, size: int = 1, groups: int = 1) -> nn.Sequential:
@@ -80,23 +72,17 @@ class NoduleFinder(nn.Module):
         self.malignant = nn.Sequential(_convolution(128, 128), nn.Dropout2d(0.1), nn.Conv2d(128, 1, 1))
         self.thyroid = nn.Sequential(_convolution(320, 128), nn.AdaptiveAvgPool2d(1), nn.Conv2d(128, 1, 1))
 
+    def start_from(self, source: InitialWeights) -> None:
+        """Summing the first filters over red, green and blue is the same as showing them a grey picture."""
+        in_colour = _encoder(channels=3)
+        load_pretrained(in_colour, ENCODER, source)
+        weights = in_colour.state_dict()
+        weights["conv_stem.weight"] = weights["conv_stem.weight"].sum(dim=1, keepdim=True)
+        self.encoder.load_state_dict(weights)
+
     def forward(self, scans: Tensor) -> tuple[Tensor, Tensor]:
         at_4, at_8, at_16, at_32 = self.encoder(scans)
         merged = self.to_16(at_32, at_16)
         nodule = self.nodule(self.to_4(self.to_8(merged, at_8), at_4))
         malignant = interpolate(self.malignant(merged), scale_factor=4.0, mode="bilinear")
         return torch.cat([nodule, malignant], dim=1), self.thyroid(at_32).flatten()
-
-
-class CropClassifier(nn.Module):
-    """Sees one nodule close up, and gives the logit of "malignant"."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.encoder = _encoder()
-        self.head = nn.Sequential(
-            _convolution(320, 512), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(0.3), nn.Linear(512, 1)
-        )
-
-    def forward(self, crops: Tensor) -> Tensor:
-        return self.head(self.encoder(crops)[-1]).flatten()
