@@ -58,7 +58,7 @@ services:
       args: { EXTRAS: "[train]" }
     command: [worker, --lane, training]
     cpu_shares: 16
-    networks: [inside, default] # To download ImageNet weights. Fine-tuning needs none.
+    networks: [inside, default] # To download pretrained weights. Fine-tuning needs none.
 
   worker-gpu:
     <<: *isthmus

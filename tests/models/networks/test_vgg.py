@@ -42,6 +42,17 @@ def test_a_weights_file_gives_the_features_of_the_library_that_wrote_it(tmp_path
     torch.testing.assert_close(base(pictures), features(pictures).flatten(1))
 
 
+def test_a_folder_holds_the_weights_under_their_name(tmp_path):
+    source, base = (ConvolutionalBase(VGG19, 3, 32, 0.125) for _ in range(2))
+    with pytest.raises(RunError, match=r"holds no vgg19\.tv_in1k\.safetensors"):
+        pretrained.load_pretrained(base, "vgg19.tv_in1k", tmp_path)
+    save_file(source.state_dict(), tmp_path / "vgg19.tv_in1k.safetensors")
+
+    pretrained.load_pretrained(base, "vgg19.tv_in1k", tmp_path)
+
+    torch.testing.assert_close(base.state_dict(), source.state_dict())
+
+
 def test_by_default_the_weights_come_from_the_hub(monkeypatch):
     source, base = (ConvolutionalBase(VGG19, 3, 32, 0.125) for _ in range(2))
     monkeypatch.setattr(pretrained, "load_state_dict_from_hf", {"timm/vgg19.tv_in1k": source.state_dict()}.get)
