@@ -34,10 +34,10 @@ MOST_GROWTH = 1.1  # From the end of the first fifth, by when caches and pools a
 
 @contextmanager
 def running(folder: Path, celery_workers: int) -> Iterator[tuple[Server, list[int]]]:
-    """Also gives the processes that Isthmus was started as. Each worker has one thread."""
+    """Also gives the processes that Isthmus was started as. Each job has one thread."""
     with ExitStack() as parts:
         if not celery_workers:
-            server = parts.enter_context(Server(folder, ISTHMUS_WORKER_THREADS="1"))
+            server = parts.enter_context(Server(folder, ISTHMUS_WORKER_THREADS="1", ISTHMUS_WORKER_JOBS=""))
             yield server, [server.process.pid]
             return
         server = ServerWithoutWorker(

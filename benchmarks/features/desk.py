@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 import httpx
-from playwright.sync_api import Page
+from playwright.sync_api import Browser, Page
 
 from benchmarks.features.table import Clock
 from isthmus.app.installation import open_site
@@ -36,10 +36,14 @@ def command(clock: Clock, *arguments: object, env: dict[str, str]) -> str:
 
 
 class Desk(ExitStack):
-    """The server starts with `open`, so that the site can be furnished first."""
+    """The server starts with `open`, so that the site can be furnished first.
 
-    def __init__(self, folder: Path) -> None:
+    A thread can drive only one Playwright, so desks that are open together must be given one browser.
+    """
+
+    def __init__(self, folder: Path, browser: Browser | None = None) -> None:
         super().__init__()
+        self._browser = browser
         folder.mkdir(exist_ok=True)
         self.server, self.dicom_port, self._numbers = Server(folder, **DEFAULTS), free_port(), count(1)
         self.server.command += ["--dicom-port", str(self.dicom_port)]
@@ -56,7 +60,7 @@ class Desk(ExitStack):
 
     @cached_property
     def page(self) -> Page:
-        browser = self.enter_context(chromium())
+        browser = self._browser or self.enter_context(chromium())
         # The pages forbid evaluated scripts, which `see` needs.
         page = browser.new_page(base_url=self.server.url, viewport=LAPTOP, bypass_csp=True)
         page.set_default_timeout(1000 * PATIENCE / 4)

@@ -9,6 +9,7 @@ from benchmarks.features.desk import Desk
 from benchmarks.features.table import BROWSER, COMMAND, REST, Clock, Row, compare, warm_up
 from benchmarks.monitoring import fill as fill_observations
 from benchmarks.worklist import COMMON_FAMILY, COMMON_GIVEN, stock
+from tests.support.browsers import chromium
 from tests.support.cases import CASES
 
 USUAL = 2_000
@@ -26,8 +27,8 @@ def _comparing(scratch: Path, fill: Callable[[Desk, int], object]) -> Iterator[C
             warm_up(trial, cases)
         return compare(feature, door, trial, USUAL, "cases")
 
-    with ExitStack() as running:
-        desks = {cases: running.enter_context(Desk(scratch / str(cases))) for cases in (USUAL, 10 * USUAL)}
+    with chromium() as browser, ExitStack() as running:
+        desks = {cases: running.enter_context(Desk(scratch / str(cases), browser)) for cases in (USUAL, 10 * USUAL)}
         for cases, desk in desks.items():
             desk.open()
             fill(desk, cases)

@@ -1,6 +1,7 @@
 """Trains the demo's models in several processes. They are too small for one training to keep two cores busy."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -42,4 +43,6 @@ def train_missing(scratch: Path, tasks: Sequence[str], report: Report) -> None:
             report("models", 1 - len(missing()) / len(tasks), None)
             time.sleep(_LOOK_EVERY_SECONDS)
     if missing():
-        raise SetupError("A simulated model could not be trained; the log above says why. Start again to resume.")
+        is_killed = -signal.SIGKILL in statuses
+        cause = "its process was killed, perhaps for want of memory" if is_killed else "the log above says why"
+        raise SetupError(f"A simulated model could not be trained; {cause}. Start again to resume.")

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 
 from sqlalchemy.exc import OperationalError
 
@@ -18,7 +19,7 @@ from isthmus.app.storage import flush_folder, remove
 from isthmus.models.analysis import analyse
 from isthmus.models.bundle import BundleError
 from isthmus.models.inputs.formats import is_full_disk
-from isthmus.models.inputs.source import ULTRASOUND
+from isthmus.models.inputs.source import MRI, ULTRASOUND
 from isthmus.models.request import Request
 from isthmus.models.runtime import Model, load_model
 from isthmus.worker.cores import CoreShare
@@ -45,6 +46,7 @@ class Runner:
         self._ready = False
         self._claims: list[Claim] = []
         self._claiming = threading.Lock()
+        self._reading_mri = threading.Lock()  # Several exams at once would take too much memory.
         self._stopped = threading.Event()
         self._renewer = threading.Thread(target=self._renew_leases, name="leases", daemon=True)
 
@@ -142,7 +144,8 @@ class Runner:
             report_progress=self._progress_recorder(claim),
         )
         is_crowded = claim.among_others and claim.source.kind == ULTRASOUND
-        result = analyse(claim.source, self._cores.narrowed(models) if is_crowded else models, request)
+        with self._reading_mri if claim.source.kind == MRI else nullcontext():
+            result = analyse(claim.source, self._cores.narrowed(models) if is_crowded else models, request)
         flush_folder(claim.derived_folder)
         bundles = [model.bundle for model in models.values()]
         return claims.finish(self._site, claim, result, {b.manifest.version: b.checksum for b in bundles})
