@@ -10,7 +10,7 @@ from isthmus.models.bundle import Bundle
 from tests.needs import need_torch
 from tests.support.frames import write_frames
 
-SMALL = ["--set", "finder_size=96,64", "--set", "crop_size=42,42", "--set", "working_pixels=20000"]
+SMALL = ["--set", "finder_size=96,64", "--set", "crop_side=42", "--set", "working_pixels=20000"]
 
 
 def invoke(*arguments):

@@ -8,7 +8,7 @@ import pytest
 from isthmus.models.bundle import SHIPPED_FOLDER, Bundle
 from isthmus.models.runtime import best_device, load_model
 from isthmus.models.simulation.ultrasound import sample_picture, simulate_thyroid_frame
-from isthmus.models.tasks.nodule.preprocessing import network_input
+from isthmus.models.tasks.nodule.preprocessing import NoduleSettings, network_input
 from tests.needs import need_torch
 
 
@@ -20,7 +20,8 @@ def test_torch_and_onnx_runtime_give_the_same_logits(name, size, within):
 
     bundle = Bundle.open(SHIPPED_FOLDER / "nodule-1")
     frames = [simulate_thyroid_frame(seed)[0] for seed in range(2)]
-    batch = np.stack([network_input(frame, bundle.manifest.preprocessing[size]) for frame in frames])
+    settings = NoduleSettings.model_validate(bundle.manifest.preprocessing)
+    batch = np.stack([network_input(frame, getattr(settings, size)) for frame in frames])
     in_torch = TorchNetwork(bundle.manifest.networks[name], bundle.folder / f"{name}.safetensors", best_device())
 
     for ours, theirs in zip(load_model(bundle, device="cpu").networks[name](batch), in_torch(batch), strict=True):

@@ -23,7 +23,7 @@ from isthmus.models.results import (
 )
 from isthmus.models.runtime import Model
 from isthmus.models.tasks.answering import RefusalError, ask
-from isthmus.models.tasks.classifier.opinion import GLAND_PATTERN, SUBTYPE, classify
+from isthmus.models.tasks.classifier.opinion import GLAND_PATTERN, NO_NODULE, SUBTYPE, classify
 from isthmus.models.tasks.intended_use import at_youngest
 from isthmus.models.tasks.nodule.corrections import UltrasoundOptions, with_scales
 from isthmus.models.tasks.nodule.opinion import judge
@@ -83,6 +83,8 @@ def analyse(source: Source, models: Mapping[str, Model], request: Request) -> Ul
     def answer(model: Model) -> Opinion:
         if judgement.refusal:  # A refused file gets no number at all.
             raise RefusalError(judgement.refusal)
+        if model.bundle.manifest.task == SUBTYPE and not judgement.nodules:  # Its own finder may still see one.
+            raise RefusalError(NO_NODULE)
         return classify(ultrasound, model, gated=not is_sample, corrections=options)
 
     questions = [GLAND_PATTERN, *[SUBTYPE] * (SUBTYPE in options.tasks)]

@@ -1,7 +1,5 @@
 """The nodule ensemble's second member. It takes grey pictures as (batch, 1, rows, columns)."""
 
-from collections.abc import Sequence
-
 import timm
 import torch
 from timm.layers import resample_abs_pos_embed
@@ -27,9 +25,9 @@ class CloseUp(nn.Module):
     The map is read off before the last block, so that fine-tuning that block leaves the outlines as they are.
     """
 
-    def __init__(self, size: Sequence[int]) -> None:
+    def __init__(self, side: int) -> None:
         super().__init__()
-        self.encoder = _encoder(img_size=(size[1], size[0]), in_chans=1)
+        self.encoder = _encoder(img_size=side, in_chans=1)
         self.malignant = nn.Linear(2 * WIDTH, 1)
         nn.init.zeros_(self.malignant.weight)
         self.patch_norm = nn.LayerNorm(WIDTH)

@@ -11,7 +11,7 @@ from isthmus.models.networks.catalogue import load_network
 
 class TorchNetwork:
     def __init__(self, spec: NetworkSpec, weights: Path, device: str) -> None:
-        # Convolutions on CUDA default to TF32, which would move results away from the CPU's evidence.
+        # Convolutions on CUDA default to TF32, which would move results further from the CPU's evidence.
         torch.backends.cudnn.allow_tf32 = False
         self._device = device
         self._module = load_network(spec, weights).to(device)

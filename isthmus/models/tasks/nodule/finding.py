@@ -134,12 +134,12 @@ def vote_on_drawn(region: Found, scan: np.ndarray, pixel_aspect: float, model: M
 
 def _without_repeats(nodules: list[Found], size: tuple[int, ...]) -> list[Found]:
     """Two regions of the finder can turn out to be one nodule."""
-    boxes = [box_around(each.outline, size) for each in nodules]
-    return [
-        each
-        for index, (each, box) in enumerate(zip(nodules, boxes, strict=True))
-        if all(box.intersection(likelier).area < SAME_NODULE_FROM * box.area for likelier in boxes[:index])
-    ]
+    kept: dict[Box, Found] = {}
+    for each in nodules:
+        box = box_around(each.outline, size)
+        if all(box.intersection(likelier).area < SAME_NODULE_FROM * box.area for likelier in kept):
+            kept[box] = each
+    return list(kept.values())
 
 
 def find_nodules(scan: np.ndarray, pixel_aspect: float, model: Model, *, gated: bool) -> list[Found] | None:

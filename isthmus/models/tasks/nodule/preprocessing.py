@@ -12,7 +12,6 @@ from isthmus.models.geometry import Box
 MAP_STRIDE = 4  # Of the finder's maps.
 PATCH, CELLS_PER_PATCH = 14, 4  # The close-up reads square patches of pixels, and maps each as a square of cells.
 FinderSide = Annotated[int, Field(ge=32, le=1024, multiple_of=32)]
-CropSide = Annotated[int, Field(ge=2 * PATCH, le=32 * PATCH, multiple_of=PATCH)]
 
 
 class NoduleSettings(BaseModel):
@@ -22,13 +21,17 @@ class NoduleSettings(BaseModel):
 
     working_pixels: int = Field(160_000, description="A larger scan is first shrunk to this area")
     finder_size: tuple[FinderSide, FinderSide] = (288, 224)
-    crop_size: tuple[CropSide, CropSide] = (154, 154)
+    crop_side: int = Field(154, ge=2 * PATCH, le=32 * PATCH, multiple_of=PATCH)
     crop_scale: float = Field(1.35, description="A crop's side, in lengths of the nodule's longer side")
     crop_margin: float = Field(0.1, description="Added to that side, as a share of the scan's mean side")
     thyroid_from: float = Field(0.5, description="The gate's probability below which a scan is refused")
     first_nodule_from: float = Field(0.3, description="The score that a scan's likeliest nodule needs")
     further_nodules_from: float = 0.7
     outline_from: float = Field(0.5, description="The members' mean probability of a nodule along an outline")
+
+    @property
+    def crop_size(self) -> tuple[int, int]:
+        return self.crop_side, self.crop_side
 
 
 def resize(pixels: np.ndarray, width: float, height: float) -> np.ndarray:

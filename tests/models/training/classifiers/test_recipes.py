@@ -17,6 +17,7 @@ from isthmus.models.inputs.intake import files_under, gather_sources
 from isthmus.models.inputs.source import Patient
 from isthmus.models.request import Request
 from isthmus.models.runtime import load_model
+from isthmus.models.tasks.classifier.opinion import NO_NODULE
 from isthmus.models.tasks.nodule import survey
 from isthmus.models.training.dataset import read_dataset
 from isthmus.models.training.evaluation import evaluate
@@ -147,6 +148,17 @@ def test_the_command_line_asks_for_a_subtype(trained, tmp_path):
     assert json.loads(run("--json").stdout)["opinions"] == []
     assert "If this is a carcinoma, which subtype is it? anaplastic" in run("--ask", "subtype").stdout
     assert run("--ask", "nodule").exit_code == 2
+
+
+def test_no_subtype_is_given_where_the_result_shows_no_nodule(trained, tmp_path):
+    bundles = nodule_bundle(OPEN | {"first_nodule_from": 1.1}, tmp_path / "blind"), trained("capsule-bonobo")
+    (source,) = gather_sources(files_under([dataset_of(bundles[1]).cases[0].file]), tmp_path)
+    models = {each.manifest.task: load_model(each) for each in bundles}
+
+    result = analyse(source, models, Request(options={"tasks": ["subtype"]}))
+
+    assert (result.status, result.nodules, result.opinions) == ("ok", [], [])
+    assert result.unanswered[-1].reason == NO_NODULE
 
 
 def doppler(frame):

@@ -131,12 +131,14 @@ def _layerwise_optimiser(close_up: CloseUp, _: Iterable[nn.Parameter]) -> torch.
 
 
 def fit_close_up(close_up: CloseUp, examples: Sequence[Example], settings: NoduleTraining, run: Run) -> None:
-    close_up.encoder.requires_grad_(False)
-    for layer in (close_up.encoder.blocks[FROZEN_BLOCKS:], close_up.encoder.norm):
-        layer.requires_grad_(True)
+    optimiser: Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer]
+    if run.initial_weights == "random":  # Nothing is worth keeping.
+        optimiser = partial(torch.optim.AdamW, lr=5e-4, weight_decay=0.05, fused=True)
+    else:
+        optimiser = partial(_layerwise_optimiser, close_up)
+        close_up.encoder.requires_grad_(False)
+        for layer in (close_up.encoder.blocks[FROZEN_BLOCKS:], close_up.encoder.norm):
+            layer.requires_grad_(True)
     pick, view = picker(examples, CLOSE_UP_SHARES), partial(close_up_view, settings)
-    plan = Plan(
-        steps=_steps(settings.close_up_epochs * len(_diagnosed(examples))),
-        optimiser=partial(_layerwise_optimiser, close_up),
-    )
+    plan = Plan(steps=_steps(settings.close_up_epochs * len(_diagnosed(examples))), optimiser=optimiser)
     fit(CLOSE_UP, close_up, batches(pick, view, altered_share=CLOSE_UP_ALTERED_SHARE), close_up_loss, plan, run)

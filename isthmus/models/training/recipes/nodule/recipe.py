@@ -131,7 +131,7 @@ def train(dataset: Dataset, run: Run) -> Draft:
     if run.parent:
         return _fine_tune(dataset, run.parent, run)
     settings = run.settings_as(NoduleTraining)
-    finder, close_up = NoduleFinder(), CloseUp(settings.crop_size)
+    finder, close_up = NoduleFinder(), CloseUp(settings.crop_side)
     for member in (finder, close_up):  # Missing weights are reported now, and not after the other has trained.
         member.start_from(run.initial_weights)
     examples = [example for _, example in _read(dataset.split("train"), partial(examples_of, settings=settings), run)]
@@ -154,8 +154,8 @@ def _draft(finder: nn.Module, close_up: nn.Module, settings: NoduleSettings, lim
             ),
             CLOSE_UP: TrainedNetwork(
                 module=close_up,
-                spec=NetworkSpec(architecture="nodule-close-up", options={"size": list(settings.crop_size)}),
-                input_shapes=[(1, *settings.crop_size[::-1])],
+                spec=NetworkSpec(architecture="nodule-close-up", options={"side": settings.crop_side}),
+                input_shapes=[(1, *settings.crop_size)],
                 quantised="encoder.blocks",
             ),
         },
