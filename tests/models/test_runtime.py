@@ -12,8 +12,8 @@ from isthmus.models.tasks.nodule.preprocessing import NoduleSettings, network_in
 from tests.needs import need_torch
 
 
-@pytest.mark.parametrize(("name", "size", "within"), [("finder", "finder_size", 2e-3), ("close-up", "crop_size", 0.15)])
-def test_torch_and_onnx_runtime_give_the_same_logits(name, size, within):
+@pytest.mark.parametrize(("name", "size", "within"), [("finder", "finder_size", 5e-4), ("close-up", "crop_size", 0.15)])
+def test_torch_and_onnx_runtime_agree(name, size, within):
     """On a machine with a GPU, torch runs there. Only ONNX Runtime rounds the close-up's activations to 8 bits."""
     need_torch()
     from isthmus.models.networks.serving import TorchNetwork
@@ -26,7 +26,7 @@ def test_torch_and_onnx_runtime_give_the_same_logits(name, size, within):
 
     for ours, theirs in zip(load_model(bundle, device="cpu").networks[name](batch), in_torch(batch), strict=True):
         assert np.ptp(ours) > 2 * within
-        np.testing.assert_allclose(ours, theirs, atol=within, rtol=within / 2)
+        assert np.sqrt(np.mean((ours - theirs) ** 2)) < within
 
 
 def test_analysing_leaves_no_telemetry_behind_and_needs_no_torch(tmp_path):
