@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from isthmus.models.results import Inspection, Result
     from isthmus.models.runtime import Model
 
-MOST_AT_ONCE = 16  # Bounds the memory. A GPU gets so many whatever the cores, to fill its batches.
-
 Line = TypeVar("Line")
 Paths = Annotated[list[Path], typer.Argument(help="Files, folders or zips.", show_default=False, readable=False)]
 
@@ -60,9 +58,10 @@ def _results(sources: list[Source], analyse: Callable[[Source], "Result"]) -> Ge
     """In order. Slides and MRI exams take too much memory to run beside others."""
     import cv2
 
-    from isthmus.models.parallel import map_in_order
+    from isthmus.models.parallel import MOST_AT_ONCE, map_in_order
     from isthmus.models.runtime import best_device, usable_cores
 
+    # A GPU gets the most whatever the cores, to fill its batches.
     threads = MOST_AT_ONCE if best_device() == "cuda" else min(usable_cores(), MOST_AT_ONCE)
     for kind, run in groupby(sources, lambda source: source.kind or ULTRASOUND):
         cv2.setNumThreads(1 if kind == ULTRASOUND else -1)  # Its own threads would only compete. -1 is its default.

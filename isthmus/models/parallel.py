@@ -1,17 +1,20 @@
 """Several inputs at once. A core judges far more frames by itself than as one of several on the same frame."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
+MOST_AT_ONCE = 16  # Bounds the memory.
 AHEAD_PER_THREAD = 8  # So that one loop among stills idles no thread.
 
 
-def map_in_order(work: Callable[[Item], Answer], items: Iterable[Item], *, threads: int) -> Iterator[Answer]:
+def map_in_order(
+    work: Callable[[Item], Answer], items: Iterable[Item], *, threads: int
+) -> Generator[Answer, None, None]:
     """Like `map`, on threads. Unlike `Executor.map`, it works only a little ahead of its reader."""
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[Answer]] = deque()

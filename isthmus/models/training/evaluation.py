@@ -1,7 +1,9 @@
 """Measures a model on labelled cases, through the same code and graphs that serve it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +11,12 @@ import numpy as np
 from isthmus.models.bundle import Bundle, Manifest
 from isthmus.models.evidence.cohort import Outcome
 from isthmus.models.evidence.summary import CohortEvidence, CohortRole
-from isthmus.models.inputs.source import UnreadableError
+from isthmus.models.inputs.source import ULTRASOUND, UnreadableError
+from isthmus.models.parallel import MOST_AT_ONCE, map_in_order
 from isthmus.models.results import NODULE_TASK
-from isthmus.models.runtime import Model, load_model
+from isthmus.models.runtime import Device, Model, load_model, usable_cores
 from isthmus.models.tasks.answering import RefusalError
+from isthmus.models.tasks.catalogue import TASKS
 from isthmus.models.tasks.classifier.opinion import GLAND_PATTERN, SUBTYPE
 from isthmus.models.tasks.clinical.opinion import CLINICAL_TASK
 from isthmus.models.tasks.fusion import FUSION_TASK
@@ -40,17 +44,31 @@ SCORERS: Mapping[str, Callable[[Case, Model], Outcome]] = {
 }
 
 
-def score_cases(cases: Sequence[Case], model: Model, stage: str, report: Report) -> list[Outcome]:
-    manifest, outcomes = model.bundle.manifest, []
-    for case in cases:
-        try:
-            outcome = SCORERS[manifest.task](case, model)
-        except (UnreadableError, RefusalError):
-            outcome = Outcome(status="refused")
-        outcomes.append(
-            replace(outcome, zone=manifest.zone_of(outcome.probabilities)) if outcome.probabilities else outcome
-        )
-        report(stage, len(outcomes) / len(cases), None)
+def _score_case(model: Model, case: Case) -> Outcome:
+    manifest = model.bundle.manifest
+    try:
+        outcome = SCORERS[manifest.task](case, model)
+    except (UnreadableError, RefusalError):
+        return Outcome(status="refused")
+    return replace(outcome, zone=manifest.zone_of(outcome.probabilities)) if outcome.probabilities else outcome
+
+
+def score_cases(
+    cases: Sequence[Case],
+    bundle: Bundle,
+    stage: str,
+    report: Report,
+    cores: int | None = None,
+    device: Device | None = None,
+) -> list[Outcome]:
+    """Ultrasound files take a core each. Other kinds take too much memory to run side by side."""
+    is_ultrasound = TASKS[bundle.manifest.task].kind == ULTRASOUND
+    model, outcomes = load_model(bundle, device=device, threads=1 if is_ultrasound else cores), []
+    at_once = min(cores or usable_cores(), MOST_AT_ONCE) if is_ultrasound else 1
+    with closing(map_in_order(partial(_score_case, model), cases, threads=at_once)) as scored:
+        for outcome in scored:
+            outcomes.append(outcome)
+            report(stage, len(outcomes) / len(cases), None)
     return outcomes
 
 
@@ -113,12 +131,12 @@ def evaluate(
     Also gives the number of cases left out because they trained or calibrated this model. The very cases that
     it was cross-validated on get that evidence, in which each was scored by a model that had not seen it.
     """
-    model = load_model(bundle)
+    bundle.verify()
     chosen = dataset.split(split) if split else dataset.split("test") or list(dataset.cases)
     labelled = cases_of_classes(chosen, bundle.manifest)
     if _cross_validated_on(bundle, labelled):
         return bundle.evidence.cohorts[-1], 0
     unseen = unseen_cases(bundle, dataset, labelled)
-    outcomes = score_cases(unseen, model, "evaluate", report)
+    outcomes = score_cases(unseen, bundle, "evaluate", report)
     cohort = cohort_evidence(unseen, outcomes, bundle.manifest, dataset.name, "other_hospital")
     return cohort, len(labelled) - len(unseen)

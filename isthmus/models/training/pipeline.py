@@ -13,7 +13,6 @@ import torch
 from isthmus.models.bundle import Bundle, Manifest, TrainingData, file_digest, seal, write_seen
 from isthmus.models.evidence.calibration import Calibration
 from isthmus.models.evidence.summary import CohortEvidence, CohortRole, Evidence
-from isthmus.models.runtime import load_model
 from isthmus.models.training import evaluation, parents
 from isthmus.models.training.calibrating import Scored, calibrate, cross_fit, restate
 from isthmus.models.training.catalogue import Recipe
@@ -103,7 +102,7 @@ def _train_and_score(
         (folder / name).write_bytes(content)
     bundle = seal(folder, _uncalibrated_manifest(draft, dataset, recipe, run.parent), Evidence(cohorts=[]))
     cases = [case for case in held_out if case.label in draft.classes]
-    outcomes = evaluation.score_cases(cases, load_model(bundle, device="cpu"), "evaluate", run.report)
+    outcomes = evaluation.score_cases(cases, bundle, "evaluate", run.report, device="cpu")
     home = {case.source for case in dataset.cases if case.split == "train" and case.label in draft.classes}
     return bundle, [Scored(case, each, case.source not in home) for case, each in zip(cases, outcomes, strict=True)]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from isthmus.models.runtime import Model
+from isthmus.models.bundle import Bundle
 from isthmus.models.training import evaluation
 from isthmus.models.training.dataset import Dataset
 from isthmus.models.training.run import Report
@@ -17,12 +17,12 @@ class Scoring:
     left_out: LeftOut
 
 
-def score_dataset(model: Model, dataset: Dataset, report: Report) -> Scoring:
+def score_dataset(bundle: Bundle, dataset: Dataset, report: Report, cores: int | None = None) -> Scoring:
     """Every case that the model has not seen, whatever its split."""
-    manifest = model.bundle.manifest
+    manifest = bundle.manifest
     labelled = evaluation.cases_of_classes(dataset.cases, manifest)
-    unseen = evaluation.unseen_cases(model.bundle, dataset, labelled)
-    outcomes = evaluation.score_cases(unseen, model, f"Scoring with {manifest.version}", report)
+    unseen = evaluation.unseen_cases(bundle, dataset, labelled)
+    outcomes = evaluation.score_cases(unseen, bundle, f"Scoring with {manifest.version}", report, cores)
     patient_by_line = {case.line: number for number, group in enumerate(patient_groups(unseen)) for case in group}
     scores = [
         evaluation.score_of(case, outcome).model_copy(

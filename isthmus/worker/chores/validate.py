@@ -5,7 +5,6 @@ from typing import Any
 from isthmus.app.datasets.reading import open_dataset
 from isthmus.app.registry.versions import stored_bundle
 from isthmus.app.validation.recording import Origin, record_validation
-from isthmus.models.runtime import load_model
 from isthmus.models.training.dataset import DatasetError
 from isthmus.models.validation.scoring import score_dataset
 from isthmus.worker.chore_runner import Work
@@ -22,11 +21,11 @@ def run(work: Work) -> dict[str, Any]:
     )
 
     def validate(version: str) -> int:
-        model = load_model(stored_bundle(site, version), threads=site.settings.worker_threads)
-        scoring = score_dataset(model, dataset, work.report)
+        bundle = stored_bundle(site, version).verify()
+        scoring = score_dataset(bundle, dataset, work.report, site.settings.worker_threads)
         work.report("evidence", 0)
         by = work.started_by or ""
-        return record_validation(site, model.bundle.manifest, scoring.scores, scoring.left_out, origin, by)
+        return record_validation(site, bundle.manifest, scoring.scores, scoring.left_out, origin, by)
 
     result: dict[str, Any] = {"validation_id": validate(arguments["version"])}
     if active := arguments["beside"]:

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from isthmus.models.bundle import SHIPPED_FOLDER, Bundle
-from isthmus.models.runtime import load_model
 from isthmus.models.training.dataset import DatasetError, read_dataset
 from isthmus.models.training.run import report_nothing
 from isthmus.models.validation.contents import check_contents
@@ -24,7 +23,7 @@ def dataset(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def scores(dataset):
-    return score_dataset(load_model(PARENT), dataset, report_nothing).scores
+    return score_dataset(PARENT, dataset, report_nothing).scores
 
 
 def recalibrated(scores, folder, parent=PARENT):
@@ -37,7 +36,7 @@ def made(scores, tmp_path_factory):
 
 
 def test_its_evidence_is_what_running_it_on_the_other_patients_gives(made, dataset):
-    served = score_dataset(load_model(check_contents(made.bundle)), dataset, report_nothing)
+    served = score_dataset(check_contents(made.bundle), dataset, report_nothing)
 
     assert served.left_out.seen == made.bundle.evidence.cohorts[0].n == 80
     assert [(each.fingerprint, each.outcome.zone) for each in served.scores] == [
@@ -92,7 +91,7 @@ def test_too_few_cases_and_swapped_labels_are_refused(scores, tmp_path):
 def test_one_seen_case_leaves_its_whole_patient_out(dataset, tmp_path):
     bundle = variant(tmp_path / "seen", edit=having_seen([dataset.cases[0].fingerprint]))
 
-    scoring = score_dataset(load_model(bundle), replace(dataset, cases=dataset.cases[:12]), report_nothing)
+    scoring = score_dataset(bundle, replace(dataset, cases=dataset.cases[:12]), report_nothing)
 
     assert scoring.left_out.seen == 2
     assert [each.fingerprint for each in scoring.scores] == [case.fingerprint for case in dataset.cases[2:12]]
