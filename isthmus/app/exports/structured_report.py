@@ -129,7 +129,8 @@ def _region(outline: Outline, study: Study) -> sr.ImageRegion:
     corners = np.array([*outline.points, outline.points[0]]) + 0.5
     # ImageRegion's own constructor loads the standard's tables, and fails on a retired or private class.
     region = sr.ScoordContentItem(codes.DCM.ImageRegion, "POLYLINE", corners, relationship_type="CONTAINS")
-    region.ContentSequence = [sr.SourceImageForRegion(image.SOPClassUID, image.SOPInstanceUID, frames)]
+    source = sr.SourceImageForRegion(image.SOPClassUID, image.SOPInstanceUID, frames)
+    region.ContentSequence = sr.ContentSequence([source])
     return sr.ImageRegion.from_dataset(region, copy=False)
 
 

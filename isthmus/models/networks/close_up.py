@@ -50,9 +50,12 @@ class CloseUp(nn.Module):
 
     def features(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         """What the two heads see: a summary of the crop, and a map of its patches."""
-        tokens = self.encoder.blocks[:-1](self.encoder._pos_embed(self.encoder.patch_embed(crops)))
+        tokens = self.encoder._pos_embed(self.encoder.patch_embed(crops))
+        *early, last = self.encoder.blocks
+        for block in early:
+            tokens = block(tokens)
         patches = self.patch_norm(tokens[:, 1:]).transpose(1, 2).reshape(-1, WIDTH, *self.encoder.patch_embed.grid_size)
-        tokens = self.encoder.norm(self.encoder.blocks[-1](tokens))
+        tokens = self.encoder.norm(last(tokens))
         return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], dim=1), patches
 
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:

@@ -48,8 +48,8 @@ def _with_marks(example: Example, rng: Generator) -> np.ndarray:
     return scan
 
 
-def _target(mask: np.ndarray, size: tuple[int, int], map_size: Sequence[float]) -> np.ndarray:
-    return resize(pad_to(fit_inside(mask, size), size), *map_size).astype(np.float32) / 255
+def _target(mask: np.ndarray, size: tuple[int, int], stride: float) -> np.ndarray:
+    return resize(pad_to(fit_inside(mask, size), size), *np.divide(size, stride)).astype(np.float32) / 255
 
 
 def _trust(target: np.ndarray, example: Example | None) -> np.ndarray:
@@ -75,10 +75,10 @@ def finder_view(
     scan, mask = _scan_and_mask(example, altered, rng)
     partner, partners_mask = None, np.zeros_like(mask)
     if partners and altered and example.box and rng.random() < SPLICED_SHARE:
-        partner = partners[rng.integers(len(partners))]
+        partner = partners[int(rng.integers(len(partners)))]
         scan, mask, partners_mask = augment.splice((scan, mask), _scan_and_mask(partner, altered, rng), rng)
     size = settings.finder_size
-    targets = np.stack([_target(each, size, np.divide(size, MAP_STRIDE)) for each in (mask, partners_mask)])
+    targets = np.stack([_target(each, size, MAP_STRIDE) for each in (mask, partners_mask)])
     return [
         network_input((augment.change_scanner if altered else augment.change_gamma)(scan, rng), size),
         targets,
@@ -96,7 +96,7 @@ def close_up_view(settings: NoduleSettings, example: Example, altered: bool, rng
     marked = _with_marks(example, rng) if altered else example.scan
     crop, mask = augment.warp([marked, example.target()], crop_window(found, example.scan.shape, settings), rng)
     size = settings.crop_size
-    target = _target(mask, size, np.divide(size, PATCH) * CELLS_PER_PATCH)
+    target = _target(mask, size, PATCH / CELLS_PER_PATCH)
     return [
         network_input((augment.change_scanner if altered else augment.change_gamma)(crop, rng), size),
         target,
