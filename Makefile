@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# ONNX Runtime and GDCM have no build for Python 3.15 yet.
+PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 
 # Without cached bytecode, each of the many processes that the tests start would compile all that it imports.
@@ -43,7 +44,7 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/.everything: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check torch==2.14.1 torchvision==0.29.1 --editable '.[test]'
+	$(BIN)/pip install --disable-pip-version-check --editable '.[test]'
 	@touch .venv/.serving $@
 
 .venv/.benchmarks: .venv/.everything

@@ -20,7 +20,7 @@ def connect_site(settings: Settings | None = None) -> Site:
     """Touches nothing."""
     try:
         return Site.connect(settings or read_settings())
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise SetupError("ISTHMUS_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME.") from None
 
 

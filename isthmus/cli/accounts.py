@@ -22,19 +22,19 @@ Url = Annotated[str, typer.Option(envvar="ISTHMUS_PUBLIC_URL", help="Where brows
 
 
 @contextmanager
-def _transaction() -> Iterator["Session"]:
+def _transaction() -> Iterator[Session]:
     with opened_site() as site, site.database.write() as session:
         yield session
 
 
-def _record(session: "Session", what: str, account: "Account") -> None:
+def _record(session: Session, what: str, account: Account) -> None:
     from isthmus.app.audit.events import COMMAND, record
 
     record(session, COMMAND, "changed", what, account_id=account.id)
 
 
 @contextmanager
-def _changing_user(id_or_name: str, what: str) -> Iterator[tuple["Session", "User"]]:
+def _changing_user(id_or_name: str, what: str) -> Iterator[tuple[Session, User]]:
     from isthmus.app.accounts.users import user_called
 
     with _transaction() as session:

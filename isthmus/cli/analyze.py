@@ -8,7 +8,7 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 from zipfile import is_zipfile
 
 import typer
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from isthmus.models.results import Inspection, Result
     from isthmus.models.runtime import Model
 
-Line = TypeVar("Line")
 Paths = Annotated[list[Path], typer.Argument(help="Files, folders or zips.", show_default=False, readable=False)]
 
 
@@ -34,7 +33,7 @@ def _gathered(paths: list[Path], *, each_series: bool = False) -> Iterator[list[
         yield gather_sources(files_under(paths), Path(scratch), each_series=each_series)
 
 
-def _with_progress(lines: Iterable[Line], count: int) -> Iterator[Line]:
+def _with_progress[Line](lines: Iterable[Line], count: int) -> Iterator[Line]:
     if sys.stdout.isatty() or not sys.stderr.isatty():  # The lines themselves show it, or nobody would see it.
         yield from lines
         return
@@ -45,7 +44,7 @@ def _with_progress(lines: Iterable[Line], count: int) -> Iterator[Line]:
             report("files", done / count, None)
 
 
-def _load(bundles: Iterable["Bundle"], *, one_file: bool) -> dict[str, "Model"]:
+def _load(bundles: Iterable[Bundle], *, one_file: bool) -> dict[str, Model]:
     """By task. Ultrasound files take a core each, unless there is only one."""
     from isthmus.models.runtime import load_model
     from isthmus.models.tasks.catalogue import TASKS
@@ -54,7 +53,7 @@ def _load(bundles: Iterable["Bundle"], *, one_file: bool) -> dict[str, "Model"]:
     return {each.manifest.task: load_model(each, threads=own_core.get(each.manifest.task)) for each in bundles}
 
 
-def _results(sources: list[Source], analyse: Callable[[Source], "Result"]) -> Generator["Result", None, None]:
+def _results(sources: list[Source], analyse: Callable[[Source], Result]) -> Generator[Result]:
     """In order. Slides and MRI exams take too much memory to run beside others."""
     import cv2
 
@@ -69,7 +68,7 @@ def _results(sources: list[Source], analyse: Callable[[Source], "Result"]) -> Ge
         yield from over(analyse, run)
 
 
-def _site_choices() -> tuple[list["Bundle"], Mapping[str, float]]:
+def _site_choices() -> tuple[list[Bundle], Mapping[str, float]]:
     """The active models and the prevalences of the installation, if there is one. None is made."""
     from isthmus.app.settings import read_settings
     from isthmus.app.storage import Storage
@@ -84,7 +83,7 @@ def _site_choices() -> tuple[list["Bundle"], Mapping[str, float]]:
         return list(active_bundles(site).values()), get_prevalence(site)
 
 
-def _as_line(result: "Result") -> "Result":
+def _as_line(result: Result) -> Result:
     """To a script, "ok" with no probability means that no nodule was found, which only ultrasound can show."""
     from isthmus.models.results import OtherResult
 
@@ -94,7 +93,7 @@ def _as_line(result: "Result") -> "Result":
     return result
 
 
-def _answers(result: "Result") -> Iterator[str]:
+def _answers(result: Result) -> Iterator[str]:
     """A question without a model is mentioned only if the user asked it."""
     from isthmus.models.evidence.wording import percent
     from isthmus.models.tasks.catalogue import TASKS
@@ -108,7 +107,7 @@ def _answers(result: "Result") -> Iterator[str]:
             yield f"{TASKS[silent.task].question} {silent.reason}"
 
 
-def _print(line: "Inspection", as_json: bool, answers: Iterable[str] = ()) -> None:
+def _print(line: Inspection, as_json: bool, answers: Iterable[str] = ()) -> None:
     if as_json:
         typer.echo(line.model_dump_json())
         return

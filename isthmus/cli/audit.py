@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from isthmus.app.site import Site
 
 
-def audit(site: "Site", action: "Action", what: str, **ids: Any) -> None:
+def audit(site: Site, action: Action, what: str, **ids: Any) -> None:
     from isthmus.app.audit.events import COMMAND, record
 
     with site.database.write() as session:

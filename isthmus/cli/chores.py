@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 POLL_SECONDS = 0.5
 
 
-def _until_it_ends(site: "Site", chore: "ChoreView", report: Report) -> "ChoreView":
+def _until_it_ends(site: Site, chore: ChoreView, report: Report) -> ChoreView:
     from isthmus.app.chores import claims, queue
     from isthmus.app.chores.tables import Chore
     from isthmus.worker.chore_runner import ChoreRunner
@@ -34,7 +34,7 @@ def _until_it_ends(site: "Site", chore: "ChoreView", report: Report) -> "ChoreVi
     return chore
 
 
-def run_here(site: "Site", chore: "ChoreView") -> dict[str, Any]:
+def run_here(site: Site, chore: ChoreView) -> dict[str, Any]:
     """Returns its result, or raises its problem. Should a worker be quicker to claim it, this follows along."""
     from isthmus.app.chores import queue
 

@@ -24,7 +24,7 @@ ROWS_SHOWN = 50
 datasets = typer.Typer(no_args_is_help=True, help="The data sets of this installation.")
 
 
-def _show(site: "Site", dataset_id: int, as_json: bool) -> None:
+def _show(site: Site, dataset_id: int, as_json: bool) -> None:
     from isthmus.app.datasets.views import list_rows, view_dataset
 
     view = view_dataset(site, dataset_id)
@@ -46,7 +46,7 @@ def _show(site: "Site", dataset_id: int, as_json: bool) -> None:
         raise typer.Exit(1)
 
 
-def _check(site: "Site", job: "ChoreView", what: str, as_json: bool) -> None:
+def _check(site: Site, job: ChoreView, what: str, as_json: bool) -> None:
     from isthmus.app.datasets.reading import find_dataset
     from isthmus.app.problems import Problem
 

@@ -22,7 +22,7 @@ Detach = Annotated[bool, typer.Option("--detach", help="Leave it to a worker, an
 jobs = typer.Typer(no_args_is_help=True, help="Trainings and other work that runs in the background.")
 
 
-def _see_through(site: "Site", chore: "ChoreView", *, detach: bool) -> None:
+def _see_through(site: Site, chore: ChoreView, *, detach: bool) -> None:
     from isthmus.app.chores import queue
     from isthmus.app.problems import Problem
     from isthmus.app.registry.versions import stored_bundle
@@ -93,7 +93,7 @@ def list_jobs(as_json: AsJson = False) -> None:
         typer.echo(json.dumps([each.model_dump(mode="json") for each in chores]))
         return
 
-    def note(chore: "ChoreView") -> str:
+    def note(chore: ChoreView) -> str:
         return f"{chore.stage} {chore.progress:.0%}" if chore.state == "running" and chore.stage else chore.error or ""
 
     rows = ([str(each.id), printable(each.title), each.state, printable(note(each))] for each in chores)

@@ -22,7 +22,7 @@ def _cell(value: object) -> str:
     return "-" if value is None else f"{value:.2f}" if isinstance(value, float) else printable(str(value))
 
 
-def _sections(figures: "Overview") -> Iterator[Section]:
+def _sections(figures: Overview) -> Iterator[Section]:
     """Each with its headings, between commas."""
     volume = figures.volume
     counts = {"cases": volume.cases, **volume.inputs, "unreadable": volume.unreadable, "failed": volume.failed_jobs}

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def _untouched_site(activity: str) -> Iterator["Site"]:
+def _untouched_site(activity: str) -> Iterator[Site]:
     from rich.console import Console
 
     from isthmus.app.installation import connect_site
@@ -30,7 +30,7 @@ def _untouched_site(activity: str) -> Iterator["Site"]:
         yield site
 
 
-def _described(header: "Header") -> str:
+def _described(header: Header) -> str:
     return f"the backup of {header.created_at:%Y-%m-%d %H:%M:%S} UTC, made by Isthmus {header.release}"
 
 
@@ -90,7 +90,7 @@ def doctor(
     raise typer.Exit(int(any(finding.status == "failed" for finding in findings)))
 
 
-def _check_broker(settings: "Settings") -> "Verdict":
+def _check_broker(settings: Settings) -> Verdict:
     if not settings.broker_url:
         return "ok", "None is set, so the server runs its own workers."
     from redis import RedisError

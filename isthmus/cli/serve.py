@@ -25,7 +25,7 @@ def explaining_setup_errors() -> AbstractContextManager[None]:
 
 
 @contextmanager
-def opened_site() -> Iterator["Site"]:
+def opened_site() -> Iterator[Site]:
     """For a command that does one thing to the installation."""
     from isthmus.app.installation import open_site
     from isthmus.app.problems import Problem
@@ -74,7 +74,7 @@ def serve(
 
 
 @contextmanager
-def _listening_for_dicom(site: "Site", host: str, port: int) -> Iterator[int]:
+def _listening_for_dicom(site: Site, host: str, port: int) -> Iterator[int]:
     from isthmus.app.inbound.listener import listening
     from isthmus.app.inbound.titles import OWN_TITLE
 

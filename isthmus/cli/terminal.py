@@ -51,7 +51,7 @@ def print_table(headings: list[str], rows: Iterable[list[str]]) -> None:
     lines = [headings, *rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        typer.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+        typer.echo("  ".join(map(str.ljust, line, widths, strict=True)).rstrip())
 
 
 def printable(text: str) -> str:

@@ -30,11 +30,11 @@ Assignments = Annotated[
 ]
 
 
-def _with_interval(estimate: "Estimate") -> str:
+def _with_interval(estimate: Estimate) -> str:
     return f"{estimate.value:.3f} ({estimate.low:.3f} to {estimate.high:.3f})"
 
 
-def _in_words(cohort: "CohortEvidence") -> Iterator[str]:
+def _in_words(cohort: CohortEvidence) -> Iterator[str]:
     yield f"{cohort.name}: AUC {_with_interval(cohort.auc)} on {cohort.n} cases, with 95% intervals"
     for name, each in cohort.classes.items():
         yield f"  {name}: {each.cases} cases, {each.refused} refused, {each.not_found} with nothing found"
@@ -45,7 +45,7 @@ def _in_words(cohort: "CohortEvidence") -> Iterator[str]:
         yield f"  {name.replace('_', ' ')}: {_with_interval(measure)}"
 
 
-def _print_cohort(cohort: "CohortEvidence") -> None:
+def _print_cohort(cohort: CohortEvidence) -> None:
     typer.echo("\n".join(map(printable, _in_words(cohort))))
 
 
@@ -56,7 +56,7 @@ def settings_of(assignments: list[str] | None) -> dict[str, object]:
         raise typer.BadParameter(str(error), param_hint="--set") from None
 
 
-def evidence_in_words(bundle: "Bundle") -> str:
+def evidence_in_words(bundle: Bundle) -> str:
     lines = [printable(line) for cohort in bundle.evidence.cohorts for line in _in_words(cohort)]
     return "\n".join(lines) or "It has no evidence yet, since its parent had seen these cases. Measure it on others."
 

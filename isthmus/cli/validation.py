@@ -20,7 +20,7 @@ Version = Annotated[str, typer.Argument(help="See `isthmus models list`.")]
 DatasetName = Annotated[str, typer.Argument(help="A data set's name or id; see `isthmus models datasets list`.")]
 
 
-def _print_validation(view: "ValidationView", as_json: bool) -> None:
+def _print_validation(view: ValidationView, as_json: bool) -> None:
     if as_json:
         typer.echo(view.model_dump_json())
         return
@@ -94,7 +94,7 @@ def recalibrate(
     typer.echo(made)
 
 
-def _in_words(comparison: "Comparison") -> Iterator[str]:
+def _in_words(comparison: Comparison) -> Iterator[str]:
     from isthmus.app.wording import p_value
 
     auc, change = comparison.auc, comparison.auc.difference

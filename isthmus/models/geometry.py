@@ -31,10 +31,10 @@ class Box(NamedTuple):
     def corners(self) -> list[tuple[int, int]]:
         return [(self.xmin, self.ymin), (self.xmax, self.ymin), (self.xmax, self.ymax), (self.xmin, self.ymax)]
 
-    def moved(self, right: int, down: int) -> "Box":
+    def moved(self, right: int, down: int) -> Box:
         return Box(self.xmin + right, self.ymin + down, self.xmax + right, self.ymax + down)
 
-    def intersection(self, other: "Box") -> "Box":
+    def intersection(self, other: Box) -> Box:
         """Has an area of 0 where the boxes lie apart."""
         return Box(
             max(self.xmin, other.xmin),
@@ -43,7 +43,7 @@ class Box(NamedTuple):
             min(self.ymax, other.ymax),
         )
 
-    def iou(self, other: "Box") -> float:
+    def iou(self, other: Box) -> float:
         shared = self.intersection(other).area
         return shared / (self.area + other.area - shared) if shared else 0.0
 

@@ -3,18 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 
 MOST_AT_ONCE = 16  # Bounds the memory.
 AHEAD_PER_THREAD = 8  # So that one loop among stills idles no thread.
 
 
-def map_in_order(
+def map_in_order[Item, Answer](
     work: Callable[[Item], Answer], items: Iterable[Item], *, threads: int
-) -> Generator[Answer, None, None]:
+) -> Generator[Answer]:
     """Like `map`, on threads. Unlike `Executor.map`, it works only a little ahead of its reader."""
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[Answer]] = deque()

@@ -104,7 +104,7 @@ class Supervisor:
                     continue
                 if not self._ends_well():
                     self._stopped.wait(next_start - time.monotonic())
-            except (OSError, SQLAlchemyError):
+            except OSError, SQLAlchemyError:
                 log.exception("The %s worker could not be started or cleared up after.", self._lane)
                 self._stopped.wait(MIN_SECONDS_BETWEEN_STARTS)
 

@@ -59,7 +59,7 @@ def read(files, folder):
         if LABELS in files:
             read_dataset(folder)
             return ["ok"]
-    except (LabsError, DatasetError):
+    except LabsError, DatasetError:
         return ["unreadable"]
     statuses = []
     for source in gather_sources(named, folder / "scratch"):

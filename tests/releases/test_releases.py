@@ -22,7 +22,7 @@ def within(now, then):
     if isinstance(now, dict) and isinstance(then, dict):
         return {key: within(now[key], then[key]) for key in then if key in now}
     if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
-        return list(map(within, now, then))
+        return list(map(within, now, then, strict=True))
     return pytest.approx(now) if isinstance(now, float) else now
 
 

@@ -59,7 +59,7 @@ async def claims_for(settings: Settings, attempt: Attempt, code: str) -> Mapping
 
 
 @asynccontextmanager
-async def _provider(settings: Settings) -> AsyncIterator["StarletteOAuth2App"]:
+async def _provider(settings: Settings) -> AsyncIterator[StarletteOAuth2App]:
     """Nothing is cached between sign-ins, so new keys and endpoints count at once."""
     # Imported here, since they would slow the start of every server, with single sign-on or not.
     import httpx2

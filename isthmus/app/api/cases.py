@@ -3,7 +3,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import APIRouter, Header, Path, Query, Request, Response
 from fastapi.responses import FileResponse
@@ -26,7 +26,6 @@ MAX_WAIT_SECONDS = 600
 MAX_OPTIONS_BYTES = 2**20
 RECHECK_SECONDS = 2  # In case the word that a job has ended is lost.
 
-T = TypeVar("T")
 Wait = Annotated[
     float,
     Query(
@@ -158,7 +157,7 @@ async def case_within(service: Service, caller: Caller, case_id: str, seconds: f
     return finished or await run_in_threadpool(reading.get_case, service, caller, case_id)
 
 
-async def first_answer(service: Service, case_id: str, seconds: float, ask: Callable[[], T | None]) -> T | None:
+async def first_answer[T](service: Service, case_id: str, seconds: float, ask: Callable[[], T | None]) -> T | None:
     """Asks now, and again whenever one of the case's jobs ends."""
     deadline = time.monotonic() + min(seconds, MAX_WAIT_SECONDS)
     with service.waiters.watch(case_id) as job_ended:

@@ -119,7 +119,7 @@ class Reader:
             if Format.model_validate_json(text := self._checksum.read()).format > FORMAT:
                 raise too_new()
             self.header = Header.model_validate_json(text)
-        except (ValidationError, tarfile.TarError):
+        except ValidationError, tarfile.TarError:
             raise damaged() from None
 
     def entries(self) -> Iterator[Entry]:

@@ -1,7 +1,7 @@
 """What an admin chooses for a new data set."""
 
 from collections.abc import Mapping
-from typing import Literal, TypeVar
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -35,10 +35,7 @@ class BuildPlan(Plan):
     task: BuildTask = Field("nodule", description="It decides which inputs become rows, and their labels")
 
 
-Chosen = TypeVar("Chosen", bound=Plan)
-
-
-def read_plan(kind: type[Chosen], typed: Mapping[str, object]) -> Chosen:
+def read_plan[Chosen: Plan](kind: type[Chosen], typed: Mapping[str, object]) -> Chosen:
     """From a form or a command."""
     try:
         return kind.model_validate(typed)

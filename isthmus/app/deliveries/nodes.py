@@ -31,7 +31,7 @@ def echo(node: DicomNode) -> None:
             _require_done(association.send_c_echo())
 
 
-def store(node: DicomNode, objects: Iterable["Dataset"]) -> None:
+def store(node: DicomNode, objects: Iterable[Dataset]) -> None:
     """They are made only once the node has answered, so one that is down costs nothing."""
     with _associated(node) as association:
         for each in objects:
@@ -40,7 +40,7 @@ def store(node: DicomNode, objects: Iterable["Dataset"]) -> None:
             _require_done(association.send_c_store(each))
 
 
-def _require_done(answer: "Dataset") -> None:
+def _require_done(answer: Dataset) -> None:
     if "Status" not in answer:
         raise TryAgain(f"It broke off, or gave no answer within {ANSWER_SECONDS:g} seconds.")
     if answer.Status not in _DONE:
@@ -49,7 +49,7 @@ def _require_done(answer: "Dataset") -> None:
 
 
 @contextmanager
-def _associated(node: DicomNode) -> Iterator["Association"]:
+def _associated(node: DicomNode) -> Iterator[Association]:
     from pynetdicom import AE  # Loading it takes long.
 
     entity = AE(OWN_TITLE)

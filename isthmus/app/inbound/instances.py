@@ -101,7 +101,7 @@ def read_image(path: Path) -> Image | None:
     )
 
 
-def _kind_of(header: "Dataset", label: Label) -> str | None:
+def _kind_of(header: Dataset, label: Label) -> str | None:
     from isthmus.models.inputs import dicom
 
     if label.sop_class not in IMAGES:
@@ -129,13 +129,13 @@ def _digest_from(path: Path, offset: int) -> str:
     return hashlib.sha256(pixels).hexdigest()
 
 
-def _uid(tags: "Dataset", keyword: str) -> str:
+def _uid(tags: Dataset, keyword: str) -> str:
     """Devices break the rules for a UID's digits, and that harms nothing here."""
     text = str(tags.get(keyword) or "").strip("\0 ")
     return text if len(text) <= MAX_UID_LENGTH and text.isascii() and text.isprintable() else ""
 
 
-def _number(header: "Dataset", keyword: str) -> int:
+def _number(header: Dataset, keyword: str) -> int:
     with suppress(UnreadableError), failing_as_damaged("DICOM file"):
         if 0 <= (number := int(header.get(keyword) or 0)) < 2**31:
             return number

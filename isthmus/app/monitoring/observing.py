@@ -64,7 +64,7 @@ class Observation:
     answers: list[dict[str, Any]]
 
     @classmethod
-    def of(cls, job_id: int, case_id: str, source: Source, result: Result) -> "Observation":
+    def of(cls, job_id: int, case_id: str, source: Source, result: Result) -> Observation:
         """Reads a file's header, so make it before the transaction."""
         shared = {"job_id": job_id, "case_id": case_id, "day": now().date()}
         answers = list(_answers(result))

@@ -26,7 +26,7 @@ class Period:
     fewest_shown: int
 
     @classmethod
-    def of(cls, days: int, *, own_read_first: bool) -> "Period":
+    def of(cls, days: int, *, own_read_first: bool) -> Period:
         return cls(days, now().date() - timedelta(days - 1), FEWEST_SHOWN if own_read_first else 0)
 
     @property

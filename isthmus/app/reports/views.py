@@ -28,7 +28,7 @@ class Section(BaseModel):
     outdated: Outdated | None = Field(None, description="Save the text again, or drop it, before signing")
 
     @classmethod
-    def drafted(cls, key: str, title: str, lines: list[str]) -> "Section":
+    def drafted(cls, key: str, title: str, lines: list[str]) -> Section:
         return cls(key=key, title=title, text="\n".join(lines), draft="\n".join(lines))
 
 

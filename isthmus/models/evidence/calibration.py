@@ -21,7 +21,7 @@ class Calibration(BaseModel):
         """Classes are on the last axis."""
         return softmax(self.scale * np.asarray(logits, dtype=np.float64) + self.biases)
 
-    def followed_by(self, other: "Calibration") -> "Calibration":
+    def followed_by(self, other: Calibration) -> Calibration:
         """The same as applying `other` to the logarithms of this one's probabilities."""
         biases = other.scale * np.array(self.biases) + other.biases
         return Calibration(scale=self.scale * other.scale, biases=biases.tolist())

@@ -57,7 +57,7 @@ class Ranking:
     false_positives: np.ndarray
 
     @classmethod
-    def of(cls, positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None) -> "Ranking":
+    def of(cls, positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None) -> Ranking:
         weights = np.ones((1, len(scores))) if weights is None else weights
         order = np.argsort(-scores)
         last_of_tie = np.append(np.diff(scores[order]) != 0, True)

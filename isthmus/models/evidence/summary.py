@@ -29,7 +29,7 @@ class Estimate(Stored):
     low: float
     high: float
 
-    def complement(self) -> "Estimate":
+    def complement(self) -> Estimate:
         return Estimate(value=1 - self.value, low=1 - self.high, high=1 - self.low)
 
 

@@ -21,7 +21,7 @@ class Identity(NamedTuple):
     series: str
 
 
-def identity_of(header: "Dataset") -> Identity:
+def identity_of(header: Dataset) -> Identity:
     def text(keyword: str) -> str:
         return str(header.get(keyword) or "").strip("\0^ ")
 

@@ -39,7 +39,7 @@ class Identity(BaseModel):
     age_years: float | None = Field(None, description="At the exam")
     exam_date: date | None = None
 
-    def filled_from(self, other: "Identity") -> Self:
+    def filled_from(self, other: Identity) -> Self:
         return self.model_copy(update={key: value for key, value in other if getattr(self, key) is None})
 
     @property

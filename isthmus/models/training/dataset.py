@@ -103,7 +103,7 @@ def _box(row: Row) -> Box | None:
         return None
     try:
         box = Box(*(round(float(cell.replace(",", "."))) for cell in cells))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         box = None
     if box is None or not box.area:
         raise DatasetError(

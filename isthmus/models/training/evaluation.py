@@ -48,7 +48,7 @@ def _score_case(model: Model, case: Case) -> Outcome:
     manifest = model.bundle.manifest
     try:
         outcome = SCORERS[manifest.task](case, model)
-    except (UnreadableError, RefusalError):
+    except UnreadableError, RefusalError:
         return Outcome(status="refused")
     return replace(outcome, zone=manifest.zone_of(outcome.probabilities)) if outcome.probabilities else outcome
 
@@ -89,7 +89,7 @@ def label_indices(cases: Sequence[Case], classes: Sequence[str]) -> np.ndarray:
 def cohort_evidence(
     cases: Sequence[Case], outcomes: Sequence[Outcome], manifest: Manifest, name: str, role: CohortRole
 ) -> CohortEvidence:
-    return scores.summarise(list(map(score_of, cases, outcomes)), manifest, name, role)
+    return scores.summarise(list(map(score_of, cases, outcomes, strict=True)), manifest, name, role)
 
 
 def score_of(case: Case, outcome: Outcome) -> Score:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Literal, Self
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 # Called with a stage's name, the share of it that is done, and the current loss if it has one.
 Report = Callable[[str, float, float | None], None]
 InitialWeights = Path | Literal["imagenet", "random"]
-Settings = TypeVar("Settings", bound="BaseModel")
 
 
 class RunError(Exception):
@@ -43,7 +42,7 @@ class Run:
     deadline: float = math.inf  # On the clock of `time.monotonic`.
     seed: int = 0
     initial_weights: InitialWeights = "imagenet"
-    parent: "Bundle | None" = None  # A trained model to fine-tune, in place of those weights.
+    parent: Bundle | None = None  # A trained model to fine-tune, in place of those weights.
     settings: Mapping[str, object] = field(default_factory=dict)  # The user's changes to the recipe's own.
     report: Report = report_nothing
 
@@ -51,7 +50,7 @@ class Run:
     def seconds_left(self) -> float:
         return max(self.deadline - time.monotonic(), 0.0)
 
-    def settings_as(self, schema: type[Settings]) -> Settings:
+    def settings_as[Settings: BaseModel](self, schema: type[Settings]) -> Settings:
         from pydantic import ValidationError
 
         if unknown := sorted(set(self.settings) - set(schema.model_fields)):

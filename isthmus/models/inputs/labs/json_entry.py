@@ -37,7 +37,7 @@ def read_json(content: bytes) -> Labs | None:
         if not isinstance(parsed, dict | list | None):
             raise LabsError("Lab values must be a JSON object.")
         labs = read_labs(_group(parsed or {}))
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
+    except json.JSONDecodeError, UnicodeDecodeError, RecursionError:
         raise LabsError('Lab values must be a JSON object, such as {"tsh": "0.3 mIU/L"}.') from None
     return None if labs == Labs() else require_content(labs)
 

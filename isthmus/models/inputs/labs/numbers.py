@@ -61,5 +61,5 @@ class Notation:
             mark = self.decimal_mark
         return float(re.sub(rf"[^0-9eE+\-{mark}]", "", digits).replace(",", "."))
 
-    def for_text(self, text: str) -> "Notation":
+    def for_text(self, text: str) -> Notation:
         return Notation(".") if isinstance(text, StoredNumber) else self

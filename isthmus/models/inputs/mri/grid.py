@@ -77,27 +77,27 @@ class Grid:
             )
         return self
 
-    def index_to_index_of(self, other: "Grid") -> np.ndarray:
+    def index_to_index_of(self, other: Grid) -> np.ndarray:
         return np.linalg.solve(other.index_to_patient, self.index_to_patient)
 
-    def cropped(self, region: Region) -> "Grid":
+    def cropped(self, region: Region) -> Grid:
         origin = transformed(self.index_to_patient, np.array([each.start for each in region]))
         return Grid.from_steps(tuple(each.stop - each.start for each in region), origin=origin, steps=self.steps)
 
-    def region_around(self, other: "Grid") -> Region:
+    def region_around(self, other: Grid) -> Region:
         """The voxels of this grid that `other` may touch. It is empty where they lie apart."""
         corners = transformed(other.index_to_index_of(self), other.corners)
         starts = np.clip(np.floor(corners.min(axis=0) + 0.5 + 1e-6), 0, self.shape)
         stops = np.clip(np.ceil(corners.max(axis=0) + 0.5 - 1e-6), starts, self.shape)
         return tuple(slice(int(start), int(stop)) for start, stop in zip(starts, stops, strict=True))
 
-    def is_part_of(self, other: "Grid") -> bool:
+    def is_part_of(self, other: Grid) -> bool:
         """Whether each voxel here is one of the other's."""
         corners = transformed(self.index_to_index_of(other), self.corners) + 0.5
         on_borders = np.abs(corners - corners.round()).max() <= SAME_PLACE_VOXELS
         return bool(on_borders) and math.isclose(self.voxel_mm3, other.voxel_mm3, rel_tol=0.01)
 
-    def coincides_with(self, other: "Grid") -> bool:
+    def coincides_with(self, other: Grid) -> bool:
         """Whether both have the same voxels, in whatever order they store them."""
         corners = transformed(self.index_to_index_of(other), self.corners)
         misses = np.abs(corners[:, None] - other.corners).max(axis=2).min(axis=1)

@@ -37,7 +37,7 @@ class Series:
         stored = np.nan_to_num(np.ascontiguousarray(self.decode(), np.float32), posinf=0, neginf=0)
         return merge_shells(stored, self.stored_b_values) if self.stored_b_values else stored
 
-    def shares_coordinates_with(self, other: "Series") -> bool:
+    def shares_coordinates_with(self, other: Series) -> bool:
         """The scanner starts a new frame of reference when the patient is positioned anew (PS3.3 C.7.4.1)."""
         return len({self.frame_of_reference, other.frame_of_reference} - {""}) <= 1
 

@@ -95,7 +95,7 @@ def _is_plausible_aspect(aspect: float) -> bool:
 def _pair(header: Dataset, keyword: str) -> tuple[float, float]:
     try:
         first, second = header[keyword].value
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return math.nan, math.nan
     return _number(first), _number(second)
 

@@ -35,7 +35,7 @@ class UltrasoundOptions(Options):
     removed: list[Place] = Field([], max_length=5 * MAX_BOXES, description="The finder's findings to leave out")
     scales: list[MmPerPixel | None] = Field([], max_length=16, description="A pixel's width in mm, for each pane")
 
-    def check(self, result: UltrasoundResult, earlier: "UltrasoundOptions") -> None:
+    def check(self, result: UltrasoundResult, earlier: UltrasoundOptions) -> None:
         """Against a result of the same file. What was there before passes, so that it can always be undone."""
         for place in self.boxes:
             if place not in earlier.boxes:

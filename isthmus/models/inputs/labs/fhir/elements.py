@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime
-from typing import Annotated, Literal, NamedTuple, TypeVar
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, PlainValidator, ValidationError
 from pydantic.alias_generators import to_camel
@@ -135,7 +135,7 @@ class Resource(Element):
 
     resource_type: str
     id: str = ""
-    entry: list["Entry"] = []
+    entry: list[Entry] = []
     contained: list[dict[str, JsonValue]] = []
 
 
@@ -144,10 +144,7 @@ class Entry(Element):
     resource: dict[str, JsonValue] | None = None
 
 
-AnyElement = TypeVar("AnyElement", bound=Element)
-
-
-def read_element(kind: type[AnyElement], content: JsonValue, place: str) -> AnyElement:
+def read_element[AnyElement: Element](kind: type[AnyElement], content: JsonValue, place: str) -> AnyElement:
     try:
         return kind.model_validate(content)
     except ValidationError as error:

@@ -48,7 +48,7 @@ class Result(BaseModel):
         """A later sample counts for more, then a later stage of its result."""
         return self.effective or self.issued or _LONG_AGO, _RANKS.get(self.status, 1), self.issued or _LONG_AGO
 
-    def is_of_same_observation(self, other: "Result") -> bool:
+    def is_of_same_observation(self, other: Result) -> bool:
         if self.resource_id and other.resource_id:
             return self.resource_id == other.resource_id
         return (self.effective, self.value) == (other.effective, other.value)
