@@ -27,6 +27,9 @@ def work(settings: Settings, lane: Lane, processes: int) -> int:
         raise SetupError(NEEDS_TORCH)
     set_priority(lane)
     celery = create_celery(settings)
+    # The sweeper replaces lost messages, so Redis need not track them. If it does, Celery 5.7 acknowledges a job that
+    # ended during an outage on the closed connection, and dies of the error.
+    celery.conf.broker_transport_options = {"ack_emulation": False}
     name_prefix = f"{socket.gethostname()}:{uuid.uuid4().hex[:8]}:"
     runner: LaneRunner | None = None
 
