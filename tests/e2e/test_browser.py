@@ -106,6 +106,7 @@ def test_the_result_fills_in_without_a_reload(page, server):
                 "UPDATE jobs SET state = ?, lease_until = '9999-01-01 00:00:00' WHERE case_id = ?", (state, case_id)
             )
 
+    page.route("**/files/*", lambda route: route.abort())  # Only a job that is done has pictures.
     set_state("running")
     page.reload()
     expect(page.get_by_text("A new opinion is on its way")).to_be_visible()

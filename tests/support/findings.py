@@ -44,7 +44,8 @@ def result_with(findings, *, model="nodule-1", reasons=(None,), **fields):
 
 def finish_next(service, findings, **fields):
     fields.setdefault("model", active_bundles(service)["nodule"].manifest.version)
-    assert finish(service, claim_next(service, "quick", "test"), result_with(findings, **fields), {})
+    (claim := claim_next(service, "quick", "test")).derived_folder.mkdir()
+    assert finish(service, claim, result_with(findings, **fields), {})
 
 
 def case_of(service, *files, **fields):
