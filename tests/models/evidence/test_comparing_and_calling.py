@@ -84,7 +84,9 @@ def test_calls_agree_with_scikit_learn_and_count_cases_with_no_opinion(classes):
     assert found.mcc.value == pytest.approx(reference.matthews_corrcoef(labels, calls))
     for index, figures in enumerate(found.classes.values()):
         true, called = labels == index, calls == index
-        (npv, ppv), (specificity, sensitivity), (_, f1), _ = reference.precision_recall_fscore_support(true, called)
+        (npv, ppv), (specificity, sensitivity), (_, f1), _ = reference.precision_recall_fscore_support(
+            true, called, average=None
+        )
         assert own(figures) == pytest.approx((ppv, sensitivity, f1))
         assert (figures.negative_predictive_value.value, figures.specificity.value) == pytest.approx((npv, specificity))
         assert figures.mcc.value == pytest.approx(reference.matthews_corrcoef(true, called))

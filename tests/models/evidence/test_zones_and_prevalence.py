@@ -29,7 +29,7 @@ def test_two_class_calibration_is_logistic_regression():
     labels = (rng.random(4000) < 0.3).astype(int)
     margins = 3 * (rng.normal(size=4000) + labels)
     fitted = fit_calibration(np.c_[0 * margins, margins], labels, priors=np.bincount(labels) / 4000)
-    reference = LogisticRegression(C=1e9).fit(margins[:, None], labels)
+    reference = LogisticRegression(alpha=0).fit(margins[:, None], labels)
     assert (fitted.scale, fitted.biases[1]) == pytest.approx((reference.coef_[0, 0], reference.intercept_[0]), abs=0.01)
 
 

@@ -37,7 +37,7 @@ VIEWS_FOR_HEADS = 900  # Or one of each frame, where there are more.
 MOST_VIEWS_OF_A_FRAME = 3
 HEAD_SHARE_OF_TIME = 0.25
 TUNING_SHARE_OF_TIME = 0.6  # Of what is left then. Its gain is small, and a busy server needs the rest to finish.
-INVERSE_PENALTIES = (1e-4, 1e-3, 1e-2, 1e-1)
+PENALTIES = (1e4, 1e3, 1e2, 1e1)
 UNPENALISED = 100  # A column so much larger needs so small a weight that no penalty holds it back.
 
 Features = Callable[[Sequence[Example], Generator], Tensor]
@@ -98,7 +98,7 @@ def _refit_last_layer(
     old *= UNPENALISED / ((features @ old).std() + 1e-9)
     columns = np.column_stack([features @ old, features / spread])
     best = min(
-        (LogisticRegression(C=each, solver="newton-cholesky") for each in INVERSE_PENALTIES),
+        (LogisticRegression(alpha=each, solver="newton-cholesky") for each in PENALTIES),
         key=lambda model: log_loss(labels, cross_val_predict(model, columns, labels, cv=split, method="predict_proba")),
     ).fit(columns, labels)
     new = best.coef_[0, 0] * old + best.coef_[0, 1:] / spread
