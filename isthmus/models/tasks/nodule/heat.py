@@ -14,7 +14,7 @@ from isthmus.models.tasks.nodule.finding import classifier_logits, ensemble_logi
 from isthmus.models.tasks.nodule.outlines import box_around
 from isthmus.models.tasks.nodule.preprocessing import NoduleSettings, crop_window, working_scan
 
-CELLS = 10  # Along each side of the view. A patch is two cells square, and moves by one.
+CELLS = 8  # Along each side of the view. A patch is two cells square, and moves by one.
 FULL_COLOUR_FROM = 0.5  # In log-odds. Smaller changes stay faint, even where they are a finding's largest.
 FOR_MALIGNANT, FOR_BENIGN = (255, 140, 0), (40, 150, 255)
 MOST_OPACITY = 0.7
