@@ -25,9 +25,9 @@ class NoduleSettings(BaseModel):
     crop_scale: float = Field(1.35, description="A crop's side, in lengths of the nodule's longer side")
     crop_margin: float = Field(0.1, description="Added to that side, as a share of the scan's mean side")
     thyroid_from: float = Field(0.5, description="The gate's probability below which a scan is refused")
-    first_nodule_from: float = Field(0.3, description="The score that a scan's likeliest nodule needs")
-    further_nodules_from: float = 0.7
-    outline_from: float = Field(0.5, description="The members' mean probability of a nodule along an outline")
+    first_nodule_from: float = Field(0.65, description="The score that a scan's likeliest nodule needs")
+    further_nodules_from: float = 0.65
+    outline_from: float = Field(0.6, description="The members' mean probability of a nodule along an outline")
 
     @property
     def crop_size(self) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """The schedules by which the two members are trained."""
 
 from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 
@@ -34,8 +35,8 @@ Pick = Callable[[Generator], Example]
 
 
 class NoduleTraining(NoduleSettings):
-    finder_epochs: PositiveInt = 32
-    close_up_epochs: PositiveInt = 18
+    finder_epochs: PositiveInt = 24
+    close_up_epochs: PositiveInt = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +55,7 @@ class Stage:
 FINDER_STAGES = (
     Stage(
         name=f"{FINDER}-varied",
-        share=0.12,
+        share=0.15,
         views=2,
         altered_share=1,
         learning_rate=1.2e-3,
@@ -62,8 +63,16 @@ FINDER_STAGES = (
         diagnosis_weight=1,
         trains_first_layers=True,
     ),
-    Stage(name=f"{FINDER}-settled", share=0.44, views=1, altered_share=0.3, learning_rate=1e-3),
-    Stage(name=FINDER, share=0.44, views=2, altered_share=0.6, learning_rate=8e-4, splices=True),
+    Stage(name=f"{FINDER}-settled", share=0.57, views=1, altered_share=0.3, learning_rate=1e-3),
+    Stage(
+        name=FINDER,
+        share=0.28,
+        views=2,
+        altered_share=0.6,
+        learning_rate=8e-4,
+        schedule=lambda progress: warm_then_cosine(0.44 * progress),
+        splices=True,
+    ),
 )
 
 
@@ -106,8 +115,10 @@ def _steps(views: float) -> int:
 
 
 def fit_finder(finder: NoduleFinder, examples: Sequence[Example], settings: NoduleTraining, run: Run) -> None:
+    """Ends halfway between the last two stages' weights, which on both hospitals' frames did better than either."""
     pick = picker(examples, FINDER_SHARES)
     for index, stage in enumerate(FINDER_STAGES):
+        before = deepcopy(finder.state_dict())
         for layer in (finder.encoder.conv_stem, finder.encoder.bn1, finder.encoder.blocks[:FROZEN_BLOCKS]):
             layer.requires_grad_(stage.trains_first_layers)
         view = partial(finder_view, settings, _diagnosed(examples) if stage.splices else [])
@@ -119,6 +130,7 @@ def fit_finder(finder: NoduleFinder, examples: Sequence[Example], settings: Nodu
         )
         own_time = run.share(stage.share / sum(each.share for each in FINDER_STAGES[index:]))
         fit(stage.name, finder, draw, partial(finder_loss, stage.views, stage.diagnosis_weight), plan, own_time)
+    finder.load_state_dict({name: (tensor + before[name]) / 2 for name, tensor in finder.state_dict().items()})
 
 
 def _layerwise_optimiser(close_up: CloseUp, _: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
