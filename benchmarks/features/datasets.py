@@ -90,7 +90,7 @@ def _recalibrate(desk: Desk, count: int, clock: Clock) -> None:
     validation_id = validate(desk.rest, CLINICAL, _stored(desk, write_labs(folder, count)))
     with desk.timing(clock):
         made = done(desk.rest.post(f"{VALIDATIONS}/{validation_id}/recalibration", params=WAIT))
-    assert desk.get(f"/api/v1/models/{made['version']}")["state"] == "candidate"
+    assert {each["version"]: each["state"] for each in desk.get("/api/v1/models")}[made["version"]] == "candidate"
 
 
 def evaluations(data: Path, scratch: Path) -> Iterator[Row]:

@@ -42,7 +42,12 @@ def heavy_uploads(data: Path, scratch: Path) -> Iterator[Row]:
         for feature, trial, usual, unit in [
             (f"Cases from {CLIENTS} clients", crowd, 30, "cases"),
             ("Storing one large file", unreadable, 50, "MB"),
-            ("A large RGB frame", sending(desk, REST, enlarged, each_judged), 2, "megapixels"),
+            (
+                "A large RGB frame",
+                sending(desk, REST, enlarged, lambda results, _: each_judged(results, 1)),
+                2,
+                "megapixels",
+            ),
         ]:
             yield (row := compare(feature, REST, trial, usual, unit))
             assert row.peak_mb < LIMIT_MB

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import sys
 
 import typer
 
@@ -9,7 +10,13 @@ from isthmus.cli import accounts, analyze, demo, operations, registry, serve, tr
 
 # Libraries make many objects that last. Searching them for garbage costs a tenth of a second at the start and the end.
 gc.set_threshold(20_000)
-atexit.register(gc.freeze)
+
+
+@atexit.register
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # torch imports it, and it would list its objects as leaked.
+        gc.freeze()
+
 
 # A traceback's local variables could hold patient data.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_show_locals=False)
