@@ -57,11 +57,11 @@ def _results(sources: list[Source], analyse: Callable[[Source], Result]) -> Gene
     """In order. Slides and MRI exams take too much memory to run beside others."""
     import cv2
 
-    from isthmus.models.parallel import MOST_AT_ONCE, map_in_order
-    from isthmus.models.runtime import best_device, usable_cores
+    from isthmus.models.parallel import MOST_AT_ONCE, inputs_at_once, map_in_order
+    from isthmus.models.runtime import best_device
 
     # A GPU gets the most whatever the cores, to fill its batches.
-    threads = MOST_AT_ONCE if best_device() == "cuda" else min(usable_cores(), MOST_AT_ONCE)
+    threads = MOST_AT_ONCE if best_device() == "cuda" else inputs_at_once(ULTRASOUND)
     for kind, run in groupby(sources, lambda source: source.kind or ULTRASOUND):
         cv2.setNumThreads(1 if kind == ULTRASOUND else -1)  # Its own threads would only compete. -1 is its default.
         over = partial(map_in_order, threads=threads) if kind == ULTRASOUND else map

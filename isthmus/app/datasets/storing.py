@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from isthmus.app.datasets.tables import DatasetRow
 from isthmus.app.site import Site
 from isthmus.app.storage import flush, flush_folder, remove
 from isthmus.models.inputs.intake import files_under
+from isthmus.models.inputs.table import Row
+from isthmus.models.parallel import inputs_at_once, map_in_order
 from isthmus.models.training.curation.checking import Entry, check_row
 from isthmus.models.training.curation.freezing import Splitting, freeze
 from isthmus.models.training.curation.samples import save_picture
@@ -47,14 +50,18 @@ def _check_size(listing: Listing) -> None:
 
 
 def _read_rows(material: Material, data: Path, report: Report) -> list[Entry]:
-    entries, rows = [], material.listing.table.rows
-    for row in rows:
+    def read(row: Row) -> Entry:
         entry, picture = check_row(material.listing, row, material.kind)
         if picture is not None:
             (folder := row_folder(data, row.line)).mkdir()
             save_picture(picture, folder / PICTURE, longest_px=PICTURE_PX)
-        entries.append(entry)
-        report("read the rows", len(entries) / len(rows), None)
+        return entry
+
+    entries, rows = [], material.listing.table.rows
+    with closing(map_in_order(read, rows, threads=inputs_at_once(material.kind))) as checked:
+        for entry in checked:
+            entries.append(entry)
+            report("read the rows", len(entries) / len(rows), None)
     return entries
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from isthmus.models.bundle import Bundle, Manifest
 from isthmus.models.evidence.cohort import Outcome
 from isthmus.models.evidence.summary import CohortEvidence, CohortRole
-from isthmus.models.inputs.source import ULTRASOUND, UnreadableError
-from isthmus.models.parallel import MOST_AT_ONCE, map_in_order
+from isthmus.models.inputs.source import UnreadableError
+from isthmus.models.parallel import inputs_at_once, map_in_order
 from isthmus.models.results import NODULE_TASK
-from isthmus.models.runtime import Device, Model, load_model, usable_cores
+from isthmus.models.runtime import Device, Model, load_model
 from isthmus.models.tasks.answering import RefusalError
 from isthmus.models.tasks.catalogue import TASKS
 from isthmus.models.tasks.classifier.opinion import GLAND_PATTERN, SUBTYPE
@@ -61,10 +61,8 @@ def score_cases(
     cores: int | None = None,
     device: Device | None = None,
 ) -> list[Outcome]:
-    """Ultrasound files take a core each. Other kinds take too much memory to run side by side."""
-    is_ultrasound = TASKS[bundle.manifest.task].kind == ULTRASOUND
-    model, outcomes = load_model(bundle, device=device, threads=1 if is_ultrasound else cores), []
-    at_once = min(cores or usable_cores(), MOST_AT_ONCE) if is_ultrasound else 1
+    at_once = inputs_at_once(TASKS[bundle.manifest.task].kind, cores)
+    model, outcomes = load_model(bundle, device=device, threads=1 if at_once > 1 else cores), []
     with closing(map_in_order(partial(_score_case, model), cases, threads=at_once)) as scored:
         for outcome in scored:
             outcomes.append(outcome)
