@@ -60,7 +60,7 @@ def _zone_evidence(positive: np.ndarray, inside: np.ndarray) -> ZoneEvidence:
     # Jeffreys' posterior of each share, which stays uncertain when a zone holds no case of a class.
     rng = np.random.default_rng(0)
     drawn = [rng.beta(count + 0.5, total - count + 0.5, 20 * metrics.RESAMPLES) for count, total in counts]
-    low, value, high = np.percentile(drawn[0] / sum(drawn), [2.5, 50, 97.5])
+    low, value, high = np.percentile(drawn[0] / sum(drawn), [2.5, 50, 97.5]).tolist()
     if all(count for count, _ in counts):
         value = of_positives.value / (of_positives.value + of_negatives.value)
     return ZoneEvidence(
@@ -124,7 +124,7 @@ def summarise_cohort(
         name=name,
         role=role,
         n=len(labels),
-        auc=metrics.auc_estimate(np.mean(aucs, axis=0), rarest_class=np.bincount(labels).min()),
+        auc=metrics.auc_estimate(np.mean(aucs, axis=0), rarest_class=int(np.bincount(labels).min())),
         brier=metrics.estimate(metrics.brier(labels, local, weights)),
         classes=by_class,
         confusion=metrics.confusion_matrix(labels[judged], local[judged].argmax(axis=1), len(classes)).tolist(),

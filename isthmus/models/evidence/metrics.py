@@ -119,7 +119,7 @@ def confusion_matrix(labels: np.ndarray, predicted: np.ndarray, classes: int) ->
 
 def calibration_bins(positive: np.ndarray, probabilities: np.ndarray, bins: int = 8) -> list[CalibrationBin]:
     """Bins of equally many cases; equal probabilities stay together."""
-    edges = np.quantile(probabilities, np.linspace(0, 1, bins + 1)[1:-1]) if len(probabilities) else []
+    edges = np.quantile(probabilities, np.linspace(0, 1, bins + 1)[1:-1]) if len(probabilities) else np.empty(0)
     index = np.searchsorted(edges, probabilities)
     return [
         CalibrationBin(cases=inside.sum(), predicted=probabilities[inside].mean(), observed=positive[inside].mean())

@@ -1,5 +1,7 @@
 """The nodule ensemble's second member. It takes grey pictures as (batch, 1, rows, columns)."""
 
+from typing import cast
+
 import timm
 import torch
 from timm.layers import resample_abs_pos_embed
@@ -46,7 +48,7 @@ class CloseUp(nn.Module):
         weights["patch_embed.proj.weight"] = weights["patch_embed.proj.weight"].sum(dim=1, keepdim=True)
         weights["pos_embed"] = resample_abs_pos_embed(weights["pos_embed"], list(self.encoder.patch_embed.grid_size))
         self.encoder.load_state_dict(weights)
-        self.encoder.norm.reset_parameters()
+        cast(nn.LayerNorm, self.encoder.norm).reset_parameters()
 
     def features(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         """What the two heads see: a summary of the crop, and a map of its patches."""

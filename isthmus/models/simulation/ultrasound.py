@@ -200,7 +200,7 @@ def _paint_nodule(
 def _enhance_behind(canvas: _Canvas, outside: np.ndarray, gain_db: float) -> None:
     """Fluid weakens the beam less than tissue does, so what lies behind it looks brighter."""
     crossed = np.cumsum(outside < 0, axis=0, dtype=np.float32)
-    canvas.level_db[:] += cv2.blur(crossed, (15, 1)) * (gain_db / max(crossed.max(), 1))
+    canvas.level_db[:] += cv2.blur(crossed, (15, 1)) * (gain_db / max(float(crossed.max()), 1))
 
 
 def _scan(canvas: _Canvas) -> np.ndarray:

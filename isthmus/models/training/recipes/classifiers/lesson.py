@@ -69,7 +69,7 @@ def class_loss(network: nn.Module, inputs: Tensor, labels: Tensor) -> Tensor:
 
 
 def _draw(examples: Sequence[Example], augment: Augment, view: View, batch: int, rng: Generator) -> list[np.ndarray]:
-    chosen = [examples[index] for index in rng.integers(len(examples), size=batch)]
+    chosen = [examples[index] for index in rng.integers(len(examples), size=batch).tolist()]
     inputs = [classifier_input(augment(example.picture, rng), view) for example in chosen]
     return [np.stack(inputs), np.array([example.label for example in chosen])]
 

@@ -52,7 +52,7 @@ def largest_part(mask: np.ndarray) -> Box | None:
     count, parts = cv2.connectedComponents(mask)
     if count <= 2:
         return box_of(mask)
-    return box_of((parts == 1 + np.bincount(parts.ravel())[1:].argmax()).astype(np.uint8))
+    return box_of((parts == 1 + np.bincount(parts.ravel().astype(int))[1:].argmax()).astype(np.uint8))
 
 
 def require_thyroid_scans(cases: Sequence[Case], model: Model) -> None:

@@ -83,7 +83,7 @@ def _refit_last_layer(
     rounds = min(max(VIEWS_FOR_HEADS // len(examples), 1), MOST_VIEWS_OF_A_FRAME)
     order = np.concatenate([rng.permutation(len(examples)) for _ in range(rounds)])
     for start in range(0, len(order), BATCH):
-        rows.append(features_of([examples[index] for index in order[start : start + BATCH]], rng).numpy())
+        rows.append(features_of([examples[index] for index in order[start : start + BATCH].tolist()], rng).numpy())
         run.report(stage, start / len(order), None)
         so_far = order[: start + BATCH]
         if not run.seconds_left and all(len(set(folds[so_far][labels[so_far] == each])) > 1 for each in (0, 1)):
