@@ -20,9 +20,10 @@ def invoke(*arguments):
 def test_it_learns_and_its_bundle_serves(tmp_path):
     need_torch()
     data, fresh = write_frames(tmp_path / "data", range(28)), write_frames(tmp_path / "fresh", range(100, 112))
-    out, epochs = tmp_path / "bundle", ["--set", "finder_epochs=100"]
+    out = tmp_path / "bundle"
+    brief = ["--set", "finder_epochs=100", "--set", "first_nodule_from=0.3"]  # So brief a training stays unsure.
 
-    trained = invoke("train", "nodule", data, "--out", out, "--version", "planted", "--random-weights", *SMALL, *epochs)
+    trained = invoke("train", "nodule", data, "--out", out, "--version", "planted", "--random-weights", *SMALL, *brief)
 
     assert trained.exit_code == 0, trained.output
     assert Bundle.open(out).verify().manifest.simulated

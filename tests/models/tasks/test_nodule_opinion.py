@@ -36,7 +36,11 @@ def undecided(crops):
 @pytest.fixture(scope="module")
 def model():
     shipped = Bundle.open(SHIPPED_FOLDER / "nodule-1")
-    manifest = shipped.manifest.model_copy(update={"calibration": Calibration(scale=1, biases=[0, 0])})
+    plain = {
+        "calibration": Calibration(scale=1, biases=[0, 0]),
+        "preprocessing": shipped.manifest.preprocessing | {"outline_from": 0.5},
+    }
+    manifest = shipped.manifest.model_copy(update=plain)
     return Model(Bundle(shipped.folder, manifest), {"finder": finder, "close-up": undecided})
 
 
