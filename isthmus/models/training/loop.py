@@ -81,6 +81,8 @@ def _batches_from(step: int, draw: DrawBatch, seed: int, device: str) -> Iterato
         batch_size=None,
         sampler=count(step),
         num_workers=min(usable_cores(), 8) if on_gpu else 0,
+        # Python's default would pickle all examples for each worker, and cannot pickle a closure.
+        multiprocessing_context="fork" if on_gpu else None,
         pin_memory=on_gpu,
     )
     for batch in loader:
