@@ -96,8 +96,8 @@ def test_a_dropped_real_frame_gets_the_opinion_that_rest_gives(page):
 
 
 def test_the_result_fills_in_without_a_reload(page, server):
-    page.get_by_role("link", name="Simulated sample.png").click()
-    case_id = page.url.rpartition("/")[2]
+    path = page.get_by_role("link", name="Simulated sample.png").get_attribute("href")
+    case_id = path.rpartition("/")[2]
 
     # Holds a finished job open, since a real one ends before any test could look.
     def set_state(state):
@@ -106,9 +106,9 @@ def test_the_result_fills_in_without_a_reload(page, server):
                 "UPDATE jobs SET state = ?, lease_until = '9999-01-01 00:00:00' WHERE case_id = ?", (state, case_id)
             )
 
-    page.route("**/files/*", lambda route: route.abort())  # Only a job that is done has pictures.
+    page.route(re.compile(r"/results/\d+/"), lambda route: route.abort())  # Only a job that is done has pictures.
     set_state("running")
-    page.reload()
+    page.goto(path)
     expect(page.get_by_text("A new opinion is on its way")).to_be_visible()
     page.evaluate("window.sameDocument = true")
     set_state("done")
