@@ -1,8 +1,8 @@
 """Several inputs at once. A core judges far more frames by itself than as one of several on the same frame."""
 
-from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 from isthmus.models.inputs.source import ULTRASOUND
 from isthmus.models.runtime import usable_cores
@@ -19,15 +19,19 @@ def inputs_at_once(kind: str, cores: int | None = None) -> int:
 def map_in_order[Item, Answer](
     work: Callable[[Item], Answer], items: Iterable[Item], *, threads: int
 ) -> Generator[Answer]:
-    """Like `map`, on threads. Unlike `Executor.map`, it works only a little ahead of its reader."""
-    pool = ThreadPoolExecutor(threads)
-    pending: deque[Future[Answer]] = deque()
-    try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) == AHEAD_PER_THREAD * threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    """Like `map`, on threads. It works only a little ahead of its reader, and closing it drops what has not begun."""
+    with ThreadPoolExecutor(threads) as pool:
+        # The executor submits one more item before it gives each answer.
+        yield from pool.map(work, items, buffersize=AHEAD_PER_THREAD * threads - 1)
+
+
+def map_reporting[Item, Answer](
+    work: Callable[[Item], Answer], items: Sequence[Item], report: Callable[[float], None], *, threads: int
+) -> list[Answer]:
+    """`report` gets the share that is done, and may raise to end the work."""
+    answers = []
+    with closing(map_in_order(work, items, threads=threads)) as coming:
+        for answer in coming:
+            answers.append(answer)
+            report(len(answers) / len(items))
+    return answers

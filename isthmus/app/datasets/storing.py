@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from isthmus.app.site import Site
 from isthmus.app.storage import flush, flush_folder, remove
 from isthmus.models.inputs.intake import files_under
 from isthmus.models.inputs.table import Row
-from isthmus.models.parallel import inputs_at_once, map_in_order
+from isthmus.models.parallel import inputs_at_once, map_reporting
 from isthmus.models.training.curation.checking import Entry, check_row
 from isthmus.models.training.curation.freezing import Splitting, freeze
 from isthmus.models.training.curation.samples import save_picture
@@ -57,12 +56,8 @@ def _read_rows(material: Material, data: Path, report: Report) -> list[Entry]:
             save_picture(picture, folder / PICTURE, longest_px=PICTURE_PX)
         return entry
 
-    entries, rows = [], material.listing.table.rows
-    with closing(map_in_order(read, rows, threads=inputs_at_once(material.kind))) as checked:
-        for entry in checked:
-            entries.append(entry)
-            report("read the rows", len(entries) / len(rows), None)
-    return entries
+    rows, at_once = material.listing.table.rows, inputs_at_once(material.kind)
+    return map_reporting(read, rows, lambda done: report("read the rows", done, None), threads=at_once)
 
 
 def _keep_files(case: Case, data: Path) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """Measures a model on labelled cases, through the same code and graphs that serve it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from isthmus.models.bundle import Bundle, Manifest
 from isthmus.models.evidence.cohort import Outcome
 from isthmus.models.evidence.summary import CohortEvidence, CohortRole
 from isthmus.models.inputs.source import UnreadableError
-from isthmus.models.parallel import inputs_at_once, map_in_order
+from isthmus.models.parallel import inputs_at_once, map_reporting
 from isthmus.models.results import NODULE_TASK
 from isthmus.models.runtime import Device, Model, load_model
 from isthmus.models.tasks.answering import RefusalError
@@ -62,12 +61,8 @@ def score_cases(
     device: Device | None = None,
 ) -> list[Outcome]:
     at_once = inputs_at_once(TASKS[bundle.manifest.task].kind, cores)
-    model, outcomes = load_model(bundle, device=device, threads=1 if at_once > 1 else cores), []
-    with closing(map_in_order(partial(_score_case, model), cases, threads=at_once)) as scored:
-        for outcome in scored:
-            outcomes.append(outcome)
-            report(stage, len(outcomes) / len(cases), None)
-    return outcomes
+    model = load_model(bundle, device=device, threads=1 if at_once > 1 else cores)
+    return map_reporting(partial(_score_case, model), cases, lambda done: report(stage, done, None), threads=at_once)
 
 
 def require_every_class(cases: Sequence[Case], classes: Sequence[str], where: str) -> None:
