@@ -115,7 +115,7 @@ def _steps(views: float) -> int:
 
 
 def fit_finder(finder: NoduleFinder, examples: Sequence[Example], settings: NoduleTraining, run: Run) -> None:
-    """Ends halfway between the last two stages' weights, which on both hospitals' frames did better than either."""
+    """Ends halfway between the last two stages' weights, which at both hospitals beat the last one's alone."""
     pick = picker(examples, FINDER_SHARES)
     for index, stage in enumerate(FINDER_STAGES):
         before = deepcopy(finder.state_dict())
